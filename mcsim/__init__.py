@@ -1,0 +1,36 @@
+"""Monte Carlo studies of statistical methods, with robust regression and robust PLS."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mcsim.contracts import Fit as Fit
+    from mcsim.contracts import Sample as Sample
+    from mcsim.contracts import metric as metric
+    from mcsim.errors import DataWarning as DataWarning
+    from mcsim.errors import InputError as InputError
+    from mcsim.results import open_results as open_results
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that a command or worker imports only the libraries it needs.
+_HOMES = {
+    "DataWarning": "mcsim.errors",
+    "Fit": "mcsim.contracts",
+    "InputError": "mcsim.errors",
+    "Sample": "mcsim.contracts",
+    "metric": "mcsim.contracts",
+    "open_results": "mcsim.results",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'mcsim' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(_HOMES[name]), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,35 @@
+"""The built-in generators, methods, metrics and studies, by name. Listing them imports none."""
+
+from pathlib import Path
+
+GENERATORS = {
+    "bilinear": "mcsim.generators.bilinear:bilinear",
+}
+
+METHODS = {
+    "pls": "mcsim.methods.pls.classical:pls",
+    "pls_sd": "mcsim.methods.pls.plug_in:pls_sd",
+    "pls_kursd": "mcsim.methods.pls.plug_in:pls_kursd",
+    "rsimpls": "mcsim.methods.pls.rsimpls:rsimpls",
+}
+
+METRICS = {
+    name: f"mcsim.metrics:{name}"
+    for name in (
+        "angle",
+        "norm_error",
+        "squared_error",
+        "scaled_coef_error",
+        "signal_error_sd",
+        "test_rmse",
+        "outliers_found",
+        "clean_flagged",
+    )
+}
+
+
+def scenario_folder() -> Path:
+    """Where the bundled studies are: inside an installed package, beside it in a checkout."""
+    package = Path(__file__).parent
+    installed = package / "scenarios"
+    return installed if installed.is_dir() else package.parent / "scenarios"

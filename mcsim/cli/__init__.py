@@ -1,0 +1,24 @@
+"""The command line. Each command has a file, and imports its libraries only when it runs."""
+
+import sys
+
+import typer
+
+from mcsim.errors import InputError
+
+app = typer.Typer(
+    help="Monte Carlo studies of statistical methods, and robust regression for your own data.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    """Run a command. Exit status: 0 done, 2 bad input, 1 anything else."""
+    try:
+        app(prog_name="mcsim")
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""The algorithms: a sample's arrays in, a fit out."""
