@@ -4,11 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mcsim.analysis.contrasts import compare as compare
+    from mcsim.analysis.summary import summarize as summarize
     from mcsim.contracts import Fit as Fit
     from mcsim.contracts import Sample as Sample
     from mcsim.contracts import metric as metric
     from mcsim.errors import DataWarning as DataWarning
     from mcsim.errors import InputError as InputError
+    from mcsim.report.tables import table as table
     from mcsim.results import open_results as open_results
 
 __version__ = "0.1.0"
@@ -19,8 +22,11 @@ _HOMES = {
     "Fit": "mcsim.contracts",
     "InputError": "mcsim.errors",
     "Sample": "mcsim.contracts",
+    "compare": "mcsim.analysis.contrasts",
     "metric": "mcsim.contracts",
     "open_results": "mcsim.results",
+    "summarize": "mcsim.analysis.summary",
+    "table": "mcsim.report.tables",
 }
 __all__ = list(_HOMES)
 

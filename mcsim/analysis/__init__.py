@@ -1,0 +1,1 @@
+"""Means, Monte Carlo errors and paired contrasts: xarray in, xarray out."""

@@ -1,0 +1,39 @@
+"""Results with chosen values, in the layout that a study stores."""
+
+import json
+
+import numpy as np
+import xarray as xr
+
+from mcsim.results import FORMAT_VERSION, Status
+
+
+def handmade(values, methods=None, factors=None, *, metric="error", better="lower", status=None):
+    """Results of one metric, from a (*factors, method, replicate) array.
+
+    Unless `status` is given, NaN stands for a fit that raised "boom".
+    """
+    values = np.asarray(values, dtype=float)
+    if status is None:
+        status = np.where(np.isnan(values), Status.EXCEPTION, Status.SUCCESS)
+    status = np.asarray(status, dtype=np.int8)
+    coords = {
+        **(factors or {}),
+        "method": methods or list("ABCDEFGHIJKLMNOP"[: values.shape[-2]]),
+        "replicate": np.arange(values.shape[-1]),
+    }
+    dims = list(coords)
+    variables = {
+        metric: (dims, values, {"better": better} if better else {}),
+        "seconds": (dims, np.full(values.shape, 0.002)),
+        "status": (dims, status),
+        "message": (dims, (status > 0).astype(np.int32)),
+    }
+    attributes = {
+        "format_version": FORMAT_VERSION,
+        "title": "A study",
+        "study": "seed = 1",
+        "versions": json.dumps({"mcsim": "0.1.0"}),
+        "messages": json.dumps(["", "boom"]),
+    }
+    return xr.Dataset(variables, coords, attributes)
