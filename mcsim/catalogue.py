@@ -24,6 +24,7 @@ METRICS = {
         "test_rmse",
         "outliers_found",
         "clean_flagged",
+        "components",
     )
 }
 

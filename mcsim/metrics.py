@@ -1,0 +1,105 @@
+"""Scores of a `Fit` against the truth in its `Sample`.
+
+b is the fitted slope and β the true one. With several responses, both are read as one long vector.
+"""
+
+import math
+
+import numpy as np
+
+from mcsim.contracts import Fit, Flags, Floats, Sample, metric
+
+
+@metric(better="lower")
+def angle(sample: Sample, fit: Fit) -> float:
+    """The angle between b and β, in radians."""
+    fitted, true = _slopes(sample, fit)
+    lengths = math.sqrt(_square(fitted)) * math.sqrt(_square(true))
+    if lengths == 0:
+        raise ValueError("the angle is undefined, because the fitted or true slopes are all zero")
+    cosine = float(np.vdot(fitted, true)) / lengths
+    return math.acos(math.copysign(1.0, cosine) if abs(cosine) > 1 else cosine)
+
+
+@metric(better="lower")
+def squared_error(sample: Sample, fit: Fit) -> float:
+    """‖b − β‖²."""
+    fitted, true = _slopes(sample, fit)
+    return _square(fitted - true)
+
+
+@metric(better="lower")
+def norm_error(sample: Sample, fit: Fit) -> float:
+    """‖b − β‖."""
+    return math.sqrt(squared_error(sample, fit))
+
+
+@metric(better="lower")
+def scaled_coef_error(sample: Sample, fit: Fit) -> float:
+    """‖b − β‖² / ‖β‖, which the slides tabulate as Norm(β)."""
+    fitted, true = _slopes(sample, fit)
+    return _square(fitted - true) / math.sqrt(_square(true))
+
+
+@metric(better="lower")
+def signal_error_sd(sample: Sample, fit: Fit) -> float:
+    """The standard deviation of xᵀ(b − β) over the test rows; the slides' MSE(σₑ)."""
+    fitted, true = _slopes(sample, fit)
+    errors = _given(sample.X_test, "X_test").dot(fitted - true)
+    return math.sqrt(_square(errors - np.add.reduce(errors) / len(errors)) / errors.size)
+
+
+@metric(better="lower")
+def test_rmse(sample: Sample, fit: Fit) -> float:
+    """The root mean squared error of prediction on the clean test rows."""
+    observed = _given(sample.y_test, "y_test")
+    errors = observed - _shaped_like(observed, fit.predict(_given(sample.X_test, "X_test")))
+    return math.sqrt(_square(errors) / errors.size)
+
+
+@metric(better="higher")
+def outliers_found(sample: Sample, fit: Fit) -> float | None:
+    """The share of planted outliers that the method flags; does not apply where none is planted."""
+    return _share_flagged(fit, np.asarray(_given(sample.outliers, "outliers"), dtype=bool))
+
+
+@metric(better="lower")
+def clean_flagged(sample: Sample, fit: Fit) -> float | None:
+    """The share of clean rows that the method flags."""
+    return _share_flagged(fit, np.logical_not(_given(sample.outliers, "outliers")))
+
+
+def components(sample: Sample, fit: Fit) -> float | None:
+    """The number of PLS components that the fit used."""
+    return fit.n_components
+
+
+def _share_flagged(fit: Fit, rows: Flags) -> float | None:
+    if not rows.any():
+        return None
+    return 0.0 if fit.outliers is None else float(np.asarray(fit.outliers, bool)[rows].mean())
+
+
+def _given(value: np.ndarray | None, name: str) -> np.ndarray:
+    if value is None:
+        raise ValueError(f"this metric needs `{name}`, which the generator's sample lacks")
+    return np.asarray(value)
+
+
+def _slopes(sample: Sample, fit: Fit) -> tuple[Floats, Floats]:
+    true = _given(sample.coef, "coef")
+    return _shaped_like(true, np.asarray(fit.coef)), true
+
+
+def _shaped_like(true: Floats, fitted: Floats) -> Floats:
+    """Broadcasting (p, 1) against (p,) would silently give a wrong score."""
+    if fitted.shape == true.shape:
+        return fitted
+    if fitted.squeeze().shape != true.squeeze().shape:
+        raise ValueError(f"the fit gives shape {fitted.shape} where the truth has {true.shape}")
+    return fitted.reshape(true.shape)
+
+
+def _square(values: Floats) -> float:
+    flat = values.ravel()
+    return float(flat.dot(flat))
