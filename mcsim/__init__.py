@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from mcsim.contracts import metric as metric
     from mcsim.errors import DataWarning as DataWarning
     from mcsim.errors import InputError as InputError
+    from mcsim.report.plots import plot as plot
+    from mcsim.report.study_page import write_report as write_report
     from mcsim.report.tables import table as table
     from mcsim.results import open_results as open_results
 
@@ -25,8 +27,10 @@ _HOMES = {
     "compare": "mcsim.analysis.contrasts",
     "metric": "mcsim.contracts",
     "open_results": "mcsim.results",
+    "plot": "mcsim.report.plots",
     "summarize": "mcsim.analysis.summary",
     "table": "mcsim.report.tables",
+    "write_report": "mcsim.report.study_page",
 }
 __all__ = list(_HOMES)
 

@@ -44,7 +44,7 @@ def conditions(results: xr.Dataset) -> list[tuple[str, ...]]:
 
 
 def position(name: object, known: Sequence[str], what: str) -> int:
-    """Where `name` stands among the `known` metrics, methods, factors or levels."""
+    """Where `name` stands among the `known` choices, which a mistake's message offers."""
     if label(name) not in known:
         raise InputError(f"unknown {what} {name!r}. {suggestion(name, known)}")
     return known.index(label(name))
@@ -52,11 +52,24 @@ def position(name: object, known: Sequence[str], what: str) -> int:
 
 def chosen_metrics(results: xr.Dataset, names: str | Iterable[str] | None) -> list[str]:
     """The metrics asked for, among which `seconds` may be; by default all of the study's."""
-    if names is None:
-        return metric_names(results) or ["seconds"]
-    known = [*metric_names(results), "seconds"]
+    known = metric_names(results) + ["seconds"] * ("seconds" in results)
+    if not known:
+        raise InputError("the results hold no metric")
+    if not names:
+        return metric_names(results) or known
     names = [names] if isinstance(names, str) else dict.fromkeys(names)
     return [known[position(name, known, "metric")] for name in names]
+
+
+def chosen_methods(
+    results: xr.Dataset, names: str | Iterable[str] | None, baseline: str | None
+) -> list[int]:
+    """The positions of the methods asked for, and of the baseline; by default of all."""
+    known = labels(results, "method")
+    wanted = [names] if isinstance(names, str) else list(names or known)
+    if baseline is not None:
+        wanted.append(baseline)
+    return list(dict.fromkeys(position(name, known, "method") for name in wanted))
 
 
 def direction(results: xr.Dataset, metric: str) -> str | None:

@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from mcsim.cli import plot, report, reproduce, table
 from mcsim.errors import InputError
 
 app = typer.Typer(
@@ -13,6 +14,10 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command()(table.table)
+app.command()(plot.plot)
+app.command()(report.report)
+app.command()(reproduce.reproduce)
 
 
 def main() -> None:

@@ -9,9 +9,10 @@ import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from mcsim.errors import ParameterError, suggestion
+from rich.cells import cell_len
+
 from mcsim.report import escape
-from mcsim.report.grid import Grid, Marked, fitted, padded_columns
+from mcsim.report.grid import Grid, Marked, aligned, as_text, column_widths, fitted
 
 TEXT_WIDTH = 80
 # Characters of a small table that fit the article class's line, and rows that fit its page.
@@ -25,8 +26,6 @@ def render(parts: Sequence[Grid | str], format: str = "text") -> str:
     A note that neighbouring grids share is given once, after the last; LaTeX's floats drift
     apart, so there each keeps its own.
     """
-    if format not in _WRITERS:
-        raise ParameterError("format", f"unknown format {format!r}. {suggestion(format, _WRITERS)}")
     write_grid, write_paragraph = _WRITERS[format]
     blocks = []
     for part, following in zip(parts, [*parts[1:], None], strict=False):
@@ -64,23 +63,24 @@ def _text(grid: Grid) -> str:
 
 
 def _text_panel(grid: Grid) -> str:
-    table = list(zip(*padded_columns(grid), strict=True))
-    gap = next((g for g in ("   ", "  ") if len(g.join(table[0])) <= TEXT_WIDTH), " ")
-    full_rows = (gap.join(row) for row in table)
-    header = next(full_rows)
-    lines = [_text_paragraph(grid.title)] if grid.title else []
-    lines += [header, "-" * len(header)]
-    lines += [escape.plain(r[0]) if grid.is_subheading(r) else next(full_rows) for r in grid.rows]
-    return "\n".join(line.rstrip() for line in lines)
+    widths = column_widths(grid)
+    gap = min(max((TEXT_WIDTH - sum(widths)) // max(len(widths) - 1, 1), 1), 3)
+
+    def line(row: Sequence[str]) -> str:
+        padded = (c + " " * (w + gap - cell_len(c)) for c, w in zip(row, widths, strict=False))
+        return "".join(padded).rstrip()
+
+    header, *rows = map(line, aligned(grid, as_text, " "))
+    title = [_text_paragraph(grid.title)] if grid.title else []
+    return "\n".join([*title, header, "-" * (sum(widths) + gap * (len(widths) - 1)), *rows])
 
 
 def _markdown(grid: Grid) -> str:
-    def line(row: Sequence[str]) -> str:
-        return f"| {' | '.join(_cells(row, escape.markdown, '**{}**'))} |"
-
+    table = aligned(grid, _writer(escape.markdown, "**{}**"), "")
+    header, *rows = (f"| {' | '.join(row)} |" for row in table)
     rule = "|" + ":--|" * grid.labels + "--:|" * (len(grid.header) - grid.labels)
     title = [f"### {escape.markdown(grid.title)}", ""] if grid.title else []
-    return "\n".join([*title, line(grid.header), rule, *map(line, grid.rows)])
+    return "\n".join([*title, header, rule, *rows])
 
 
 def _latex(grid: Grid) -> str:
@@ -95,14 +95,15 @@ def _latex_cell(text: str) -> str:
 def _latex_panel(grid: Grid) -> str:
     def line(row: Sequence[str]) -> str:
         if grid.is_subheading(row):
-            return rf"\multicolumn{{{len(grid.header)}}}{{l}}{{\emph{{{escape.latex(row[0])}}}}} \\"
-        return " & ".join(_cells(row, _latex_cell, r"\textbf{{{}}}")) + r" \\"
+            return rf"\multicolumn{{{len(grid.header)}}}{{@{{}}l}}{{\emph{{{row[0]}}}}} \\"
+        return " & ".join(row) + r" \\"
 
-    columns = "@{}" + "l" * grid.labels + "r" * (len(grid.header) - grid.labels) + "@{}"
+    header, *rows = map(line, aligned(grid, _writer(_latex_cell, r"\textbf{{{}}}"), r"\phantom{0}"))
+    columns = "@{}" + "l" * len(grid.header) + "@{}"
     caption = rf"\caption{{{escape.latex('. '.join(filter(None, [grid.title, grid.note])))}}}"
     compact = r"\footnotesize\setlength{\tabcolsep}{4pt}"
-    head = [r"\toprule", line(grid.header), r"\midrule"]
-    body = [*map(line, grid.rows), r"\bottomrule"]
+    head = [r"\toprule", header, r"\midrule"]
+    body = [*rows, r"\bottomrule"]
     if len(grid.rows) > LATEX_HEIGHT:
         lines = [r"% Needs \usepackage{booktabs,longtable}", r"\begingroup" + compact]
         lines += [rf"\begin{{longtable}}{{{columns}}}", caption + r" \\"]
@@ -116,15 +117,17 @@ def _latex_panel(grid: Grid) -> str:
 
 
 def _html(grid: Grid) -> str:
+    kinds = [""] * grid.labels + [' class="number"'] * (len(grid.header) - grid.labels)
+
     def line(row: Sequence[str], tag: str) -> str:
-        cells = _cells(row, html.escape, "<strong>{}</strong>")
-        kinds = [""] * grid.labels + [' class="number"'] * (len(row) - grid.labels)
-        tagged = (f"<{tag}{kind}>{cell}</{tag}>" for kind, cell in zip(kinds, cells, strict=False))
+        tagged = (f"<{tag}{kind}>{cell}</{tag}>" for kind, cell in zip(kinds, row, strict=False))
         return f"<tr>{''.join(tagged)}</tr>"
 
-    lines = ['<div class="scroll"><table>', f"<caption>{html.escape(grid.title)}</caption>"]
-    lines += [f"<thead>{line(grid.header, 'th')}</thead>", "<tbody>"]
-    lines += [*(line(row, "td") for row in grid.rows), "</tbody></table></div>"]
+    header, *rows = aligned(grid, _writer(html.escape, "<strong>{}</strong>"), "\N{FIGURE SPACE}")
+    lines = ['<div class="scroll"><table>']
+    lines += [f"<caption>{html.escape(grid.title)}</caption>"] if grid.title else []
+    lines += [f"<thead>{line(header, 'th')}</thead>", "<tbody>"]
+    lines += [*(line(row, "td") for row in rows), "</tbody></table></div>"]
     return "\n".join(lines)
 
 
@@ -132,8 +135,8 @@ def _html_paragraph(text: str) -> str:
     return f"<p>{html.escape(text)}</p>"
 
 
-def _cells(row: Sequence[str], escaped: Callable[[str], str], bold: str) -> list[str]:
-    return [bold.format(escaped(c)) if isinstance(c, Marked) else escaped(c) for c in row]
+def _writer(escaped: Callable[[str], str], bold: str) -> Callable[[str], str]:
+    return lambda cell: bold.format(escaped(cell)) if isinstance(cell, Marked) else escaped(cell)
 
 
 _WRITERS: dict[str, tuple[Callable[[Grid], str], Callable[[str], str]]] = {

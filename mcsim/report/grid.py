@@ -1,6 +1,6 @@
 """A table as a grid of strings, and how it is folded or split to fit a page."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from rich.cells import cell_len
@@ -36,20 +36,31 @@ class Grid:
         return len(row) < len(self.header)
 
 
-def padded_columns(grid: Grid) -> list[list[str]]:
-    """The header and the full rows as columns of one width each, with decimal points aligned."""
-    rows = [row for row in grid.rows if not grid.is_subheading(row)]
-    columns = []
-    for index, name in enumerate(grid.header):
-        texts = [plain(row[index]) + "*" * isinstance(row[index], Marked) for row in rows]
-        if index >= grid.labels:
-            digits = [len(text) - len(text.lstrip("+-<0123456789")) for text in texts]
-            most = max(digits, default=0)
-            texts = [" " * (most - own) + text for own, text in zip(digits, texts, strict=True)]
-        texts.insert(0, plain(name))
-        width = max(map(cell_len, texts))
-        columns.append([text + " " * (width - cell_len(text)) for text in texts])
-    return columns
+def aligned(grid: Grid, write: Callable[[str], str], digit: str) -> list[list[str]]:
+    """The header and rows as `write` gives each cell, with the units of a column's numbers aligned.
+
+    `digit` is a blank as wide as one digit.
+    """
+    full_rows = [row for row in grid.rows if not grid.is_subheading(row)]
+    most = [max(map(_whole_digits, column)) for column in zip(*full_rows, strict=True)]
+
+    def indented(index: int, text: str) -> str:
+        digits = _whole_digits(text) if index >= grid.labels else 0
+        return digit * (most[index] - digits if digits else 0) + write(text)
+
+    body = ([indented(*cell) for cell in enumerate(row)] for row in grid.rows)
+    return [[write(name) for name in grid.header], *body]
+
+
+def as_text(cell: str) -> str:
+    """A cell as a terminal shows it."""
+    return plain(cell) + "*" * isinstance(cell, Marked)
+
+
+def column_widths(grid: Grid) -> list[int]:
+    """The characters that each column takes as text."""
+    rows = (row for row in aligned(grid, as_text, " ") if not grid.is_subheading(row))
+    return [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
 
 
 def fitted(grid: Grid, width: int, gap: int) -> list[Grid]:
@@ -58,7 +69,7 @@ def fitted(grid: Grid, width: int, gap: int) -> list[Grid]:
     Leading label columns become subheadings if that is enough. Otherwise the number columns are
     shared among several grids.
     """
-    widths = [cell_len(column[0]) + gap for column in padded_columns(grid)]
+    widths = [own + gap for own in column_widths(grid)]
     room = width + gap
     for count in range(max(grid.labels, 1)):
         if sum(widths[count:]) <= room:
@@ -68,6 +79,10 @@ def fitted(grid: Grid, width: int, gap: int) -> list[Grid]:
     if len(runs) < 2:
         return [grid]
     return [_part(grid, run, continued=run is not runs[0]) for run in runs]
+
+
+def _whole_digits(text: str) -> int:
+    return len(text) - len(text.lstrip("+-<0123456789"))
 
 
 def _folded(grid: Grid, count: int) -> Grid:

@@ -10,7 +10,6 @@ import xarray as xr
 from mcsim.analysis import cells
 from mcsim.analysis.contrasts import compare
 from mcsim.analysis.summary import summarize
-from mcsim.errors import ParameterError, suggestion
 from mcsim.report import numbers
 from mcsim.report.formats import as_csv, render
 from mcsim.report.grid import Grid, Marked
@@ -43,9 +42,8 @@ def table(
     metrics : names, among which "seconds" may be; by default all of the study's
     brackets : what follows each mean, "sd" or "mcse"
     """
-    for name, value, known in (("format", format, FORMATS), ("brackets", brackets, BRACKETS)):
-        if value not in known:
-            raise ParameterError(name, f"unknown value {value!r}. {suggestion(value, known)}")
+    cells.position(format, FORMATS, "format")
+    cells.position(brackets, list(BRACKETS), "choice of brackets")
     results = cells.arranged(results)
     if baseline is None:
         summary = summarize(results, metrics=metrics)

@@ -1,0 +1,6 @@
+"""Published tables, computed again and set beside the printed figures."""
+
+# Each module has `reproduce(jobs: int | None) -> Reproduction`.
+PAPERS = {
+    "pls": "mcsim.papers.pls",
+}
