@@ -1,0 +1,87 @@
+"""A sample's arrays, checked, in the layout that the kernels use."""
+
+import numpy as np
+
+from mcsim.contracts import Floats, Sample
+from mcsim.errors import InputError
+from mcsim.kernels.jit import kernel
+
+# Within these limits, no square or ratio of squares can overflow.
+LARGEST_VALUE = 1e60
+SMALLEST_VARIATION = 1e-60
+
+_COPIED_VALUES = 32_768
+
+
+def dimensions(sample: Sample) -> tuple[int, int, int]:
+    """The numbers of rows, predictors and responses."""
+    try:
+        x_shape, y_shape = sample.X.shape, sample.y.shape
+    except AttributeError:
+        raise InputError("regression needs a sample with the arrays X and y") from None
+    if len(x_shape) != 2 or len(y_shape) not in (1, 2) or x_shape[0] != y_shape[0]:
+        raise InputError(
+            f"X must be (n, p) and y (n,) or (n, q), but their shapes are {x_shape} and {y_shape}"
+        )
+    if 0 in x_shape or 0 in y_shape:
+        raise InputError(f"the data are empty: X has shape {x_shape} and y {y_shape}")
+    return x_shape[0], x_shape[1], y_shape[1] if len(y_shape) == 2 else 1
+
+
+def joint_columns(sample: Sample) -> tuple[Floats, Floats]:
+    """A new (p + q, n) array of the predictors and then the responses, and how much each varies.
+
+    The variation is the mean distance from the first value, so it is 0 only for a constant.
+    """
+    n, p, q = dimensions(sample)
+    X = np.asarray(sample.X)
+    columns = np.empty((p + q, n))
+    # Transposing a piece at a time keeps the rows being read in the cache.
+    step = max(_COPIED_VALUES // p, 64)
+    for first in range(0, n, step):
+        columns[:p, first : first + step] = X[first : first + step].T
+    columns[p:] = sample.y.T
+    variation = np.empty(p + q)
+    faulty = _measure(columns, variation)
+    if faulty >= 0:
+        raise InputError(_fault(columns[faulty], column_name(sample, faulty)))
+    return columns, variation
+
+
+@kernel
+def _measure(columns: Floats, variation: Floats) -> int:
+    """Fill in the variation; return the first faulty variable, or -1."""
+    n = columns.shape[1]
+    for j in range(len(columns)):
+        first, total, wild = columns[j, 0], 0.0, 0
+        for i in range(n):
+            total += abs(columns[j, i] - first)
+            wild += not abs(columns[j, i]) <= LARGEST_VALUE
+        variation[j] = total / n
+        if wild or 0 < variation[j] < SMALLEST_VARIATION:
+            return j
+    return -1
+
+
+def _fault(values: Floats, name: str) -> str:
+    row = int(np.argmin(abs(values) <= LARGEST_VALUE))
+    if not np.isfinite(values[row]):
+        return f"{name} is missing or infinite in row {row + 1} (counting from 1)"
+    if abs(values[row]) > LARGEST_VALUE:
+        return f"{name} is {values[row]:g} in row {row + 1}, past the limit of {LARGEST_VALUE:g}"
+    return f"{name} varies by less than {SMALLEST_VARIATION:g}; give it in a smaller unit"
+
+
+def column_name(sample: Sample, column: int) -> str:
+    """How messages refer to a row of `joint_columns`."""
+    _, p, q = dimensions(sample)
+    if column >= p:
+        return "the response y" if q == 1 else f"response y{column - p + 1}"
+    names = getattr(sample, "names", None)
+    return f"x{column + 1}" if names is None else repr(names[column])
+
+
+def column_names(sample: Sample, columns: np.ndarray) -> str:
+    """The first few of these columns' names, as a list in a sentence."""
+    listed = ", ".join(column_name(sample, column) for column in columns[:8])
+    return listed if len(columns) <= 8 else f"{listed} and {len(columns) - 8} more"
