@@ -1,6 +1,9 @@
+import sys
 from pathlib import Path
 
 import pytest
+
+from mcsim.cli import main
 
 
 @pytest.fixture(scope="session")
@@ -10,3 +13,17 @@ def shared():
     if not folder.is_dir():
         pytest.skip("needs third-party data sets in ../shared/reference")
     return folder
+
+
+@pytest.fixture
+def command(monkeypatch, tmp_path, capsys):
+    """Runs a command in this process and in `tmp_path`, giving its status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["mcsim", *arguments])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run

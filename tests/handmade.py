@@ -37,3 +37,16 @@ def handmade(values, methods=None, factors=None, *, metric="error", better="lowe
         "messages": json.dumps(["", "boom"]),
     }
     return xr.Dataset(variables, coords, attributes)
+
+
+AWKWARD = "50%_a&b <i>$x$"
+
+
+def awkward():
+    """Results whose every label means something in some format, with a few failures."""
+    values = np.random.default_rng(0).lognormal(size=(2, 2, 3, 40))
+    values[0, 0, 0, :7] = np.nan
+    factors = {"k[1]_%": ["[a]|b\\", AWKWARD + "--α≤"], "n$x$": [1, 2.5]}
+    results = handmade(values, [AWKWARD, "=1+1", "_*{^~#"], factors, metric="m$x$_<b>")
+    texts = json.dumps(["", "<script>alert(1)</script>"])
+    return results.assign_attrs(title=AWKWARD, study=f"# </pre>{AWKWARD}", messages=texts)
