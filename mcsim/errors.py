@@ -1,4 +1,4 @@
-"""What mcsim raises when the fault lies in its input."""
+"""What mcsim raises when the fault lies in its input or its surroundings."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -18,6 +18,10 @@ class ParameterError(InputError):
 
     def __str__(self) -> str:
         return f"{self.name}: {self.problem}"
+
+
+class RunError(RuntimeError):
+    """A run cannot go on, through no fault of its study; commands exit with status 1."""
 
 
 class DataWarning(UserWarning):

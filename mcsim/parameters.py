@@ -3,7 +3,7 @@
 import inspect
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -14,6 +14,7 @@ import numpy as np
 from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 
 from mcsim.errors import InputError, ParameterError, suggestion
+from mcsim.sources import is_built_in
 
 _REQUIRED = inspect.Parameter.empty
 
@@ -52,9 +53,9 @@ def bind_parameters(
     return bound
 
 
-def explain(error: ValidationError, value: object) -> str:
+def explain(problems: Iterable[Mapping[str, Any]], value: object) -> str:
     """What is wrong with `value`, in one phrase that covers every branch of a union."""
-    wants = (problem["msg"].removeprefix("Input ") for problem in error.errors())
+    wants = (problem["msg"].removeprefix("Input ") for problem in problems)
     phrase = " or ".join(dict.fromkeys(wants)).replace(" or should be ", " or ")
     return f"{phrase[0].lower()}{phrase[1:]}, not {value!r:.80}"
 
@@ -88,7 +89,7 @@ class _Parameter:
             refusal = error if isinstance(value, list) else refusal
         except (TypeError, NotImplementedError):
             pass
-        raise ParameterError(self.name, explain(refusal, value) + self._hint(value))
+        raise ParameterError(self.name, explain(refusal.errors(), value) + self._hint(value))
 
     def _hint(self, value: Any) -> str:
         if isinstance(value, str):
@@ -129,7 +130,7 @@ def _read_signature(
     except TypeError:
         raise InputError(f"it takes {signature}") from None
     namespace = getattr(inspect.unwrap(function), "__globals__", {})
-    built_in = namespace.get("__name__", "").startswith("mcsim.")
+    built_in = is_built_in(namespace.get("__name__"))
     parameters = {}
     for name, found in signature.parameters.items():
         if name not in taken and found.kind not in (found.VAR_POSITIONAL, found.VAR_KEYWORD):

@@ -9,15 +9,19 @@ Results are an `xarray.Dataset` whose variables all have the dimensions
 - `status`, a `Status`;
 - `message`, the position of the fit's error or warnings in `messages(results)`; 0 is none.
 
-Attributes: `format_version`, `title`, `study` (its text), and `versions` and `messages` (JSON).
+Attributes: `format_version`, `title`, `study` (its text), and, as JSON, `versions`, `messages`,
+`fingerprints` (what made each cell) and, if there are any, the names of `earlier` files. `axes` is
+a digest of the coordinates.
 """
 
 from __future__ import annotations
 
 import json
+from collections.abc import Container, Iterator, Mapping
+from contextlib import contextmanager
 from enum import IntEnum
 from os import PathLike
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mcsim.errors import InputError
 
@@ -58,16 +62,28 @@ def open_results(path: str | PathLike[str]) -> xr.Dataset:
     """Read a result file into memory. Nothing that it names is imported or run."""
     import xarray as xr
 
-    try:
+    with reading(path):
         results = xr.load_dataset(path, engine="netcdf4", decode_timedelta=False)
+    check_format(path, results.attrs, results.variables)
+    return results.drop_encoding()
+
+
+@contextmanager
+def reading(path: str | PathLike[str]) -> Iterator[None]:
+    """Turn the netCDF library's errors into refusals that name `path`."""
+    try:
+        yield
     except FileNotFoundError:
         raise InputError(f"{path}: no such file") from None
     except (OSError, RuntimeError, ValueError) as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise InputError(f"{path}: not a whole netCDF file ({cause})") from None
-    version = results.attrs.get("format_version")
-    if version is None or "status" not in results or "study" not in results.attrs:
+
+
+def check_format(path: object, attributes: Mapping[Any, Any], variables: Container[Any]) -> None:
+    """Refuse a netCDF file that does not hold results of a format known here."""
+    version = attributes.get("format_version")
+    if version is None or "status" not in variables or "study" not in attributes:
         raise InputError(f"{path}: a netCDF file, but not one of mcsim's results")
     if version != FORMAT_VERSION:
         raise InputError(f"{path}: has result format {version}, which needs a newer mcsim")
-    return results.drop_encoding()

@@ -1,0 +1,1 @@
+"""Running a study: random streams, blocks of work, workers, checkpoints and result files."""

@@ -1,0 +1,81 @@
+"""A plan packed so that a process on any machine can compute its blocks."""
+
+import pickle
+import sys
+import tempfile
+import uuid
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Self
+
+import cloudpickle
+
+from mcsim.errors import InputError, RunError
+from mcsim.sources import source_digest
+from mcsim.study.plan import Needs, Plan
+from mcsim.study.usercode import UserCode
+
+
+@dataclass(frozen=True)
+class Job:
+    """A pickled plan, with the user's code and the content of the files that it names.
+
+    `warm` is the methods and the condition that a new process fits first, outside any time limit.
+    """
+
+    token: str
+    plan: bytes
+    needs: Needs
+    files: dict[str, bytes]
+    warm: tuple[list[int], int]
+    time_limit: float | None
+
+    @classmethod
+    def pack(cls, plan: Plan, needs: Needs, warm: tuple[list[int], int]) -> Self:
+        registered = cloudpickle.list_registry_pickle_by_value()
+        modules = [sys.modules[name] for name in needs.by_value if name not in registered]
+        for module in modules:
+            cloudpickle.register_pickle_by_value(module)
+        try:
+            pickled = cloudpickle.dumps(plan)
+        except Exception as error:
+            raise InputError(
+                f"the study cannot be sent to worker processes ({error}). Put its functions in a "
+                'file and name them as "file.py:function", or run it with jobs=1'
+            ) from error
+        finally:
+            for module in modules:
+                cloudpickle.unregister_pickle_by_value(module)
+        paths = {v for part in plan.parts for v in part.parameters.values() if isinstance(v, Path)}
+        files = {str(path): path.read_bytes() for path in paths if path.is_file()}
+        token = uuid.uuid4().hex
+        return cls(token, pickled, needs, files, warm, plan.time_limit)
+
+    def unpack(self, cleanup: ExitStack) -> Plan:
+        """Make the user's code and files available in this process, and return the plan."""
+        for name, digest in self.needs.built_ins.items():
+            if source_digest(name) != digest:
+                raise RunError(f"its {name} differs; install the same mcsim on every machine")
+        cleanup.enter_context(UserCode()).modules.update(self.needs.modules)
+        plan: Plan = pickle.loads(self.plan)
+        for name in self.needs.late_imports:
+            with suppress(Exception):  # the fit will meet the same error, and report it
+                import_module(name)
+        paths = {name: _holding(Path(name), data, cleanup) for name, data in self.files.items()}
+        for part in plan.parts:
+            for name, value in part.parameters.items():
+                if isinstance(value, Path):
+                    part.parameters[name] = paths.get(str(value), value)
+        return plan
+
+
+def _holding(path: Path, content: bytes, cleanup: ExitStack) -> Path:
+    """`path` if it has this content here, and otherwise a temporary file of the same name."""
+    with suppress(OSError):
+        if path.read_bytes() == content:
+            return path
+    copy = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="mcsim-")), path.name)
+    copy.write_bytes(content)
+    return copy

@@ -1,0 +1,1 @@
+"""The validated study, its grid, and turning the names in it into callables."""

@@ -1,0 +1,65 @@
+"""A study ready to run: callables, their checked parameters, and their fingerprints."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from mcsim.study.usercode import ModuleText
+
+
+@dataclass(frozen=True)
+class Part:
+    """The generator in one condition, a method, or a metric.
+
+    Attributes
+    ----------
+    label : a method's label, a metric's name, or a condition's levels
+    function, parameters : what to call, with every default filled in
+    built_in : whether the function is mcsim's, and so leaves its arguments alone
+    fingerprint : a digest for each thing that decides its results, by that thing's name
+    key : one digest of them all
+    """
+
+    label: str
+    function: Callable[..., Any]
+    parameters: dict[str, Any]
+    built_in: bool
+    fingerprint: dict[str, str]
+    key: str
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a worker must have before it can unpickle and run a plan.
+
+    Attributes
+    ----------
+    modules : the text of the user's modules
+    by_value : the user's modules that were imported before the run, and have no kept text
+    late_imports : modules to import first, so that no fit is charged for it
+    built_ins : the digests that mcsim's modules must have there
+    """
+
+    modules: dict[str, ModuleText] = field(default_factory=dict)
+    by_value: tuple[str, ...] = ()
+    late_imports: tuple[str, ...] = ()
+    built_ins: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Everything needed to compute any fit of a study.
+
+    `conditions` runs through the grid of `factors` (names and coordinates), the last fastest.
+    """
+
+    seed: int
+    factors: dict[str, list[Any]]
+    conditions: list[Part]
+    methods: list[Part]
+    metrics: list[Part]
+    time_limit: float | None
+
+    @property
+    def parts(self) -> list[Part]:
+        return [*self.conditions, *self.methods, *self.metrics]
