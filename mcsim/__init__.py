@@ -9,12 +9,15 @@ if TYPE_CHECKING:
     from mcsim.contracts import Fit as Fit
     from mcsim.contracts import Sample as Sample
     from mcsim.contracts import metric as metric
+    from mcsim.engine.replay import replay as replay
+    from mcsim.engine.runner import run as run
     from mcsim.errors import DataWarning as DataWarning
     from mcsim.errors import InputError as InputError
     from mcsim.report.plots import plot as plot
     from mcsim.report.study_page import write_report as write_report
     from mcsim.report.tables import table as table
     from mcsim.results import open_results as open_results
+    from mcsim.study.schema import Study as Study
 
 __version__ = "0.1.0"
 
@@ -24,10 +27,13 @@ _HOMES = {
     "Fit": "mcsim.contracts",
     "InputError": "mcsim.errors",
     "Sample": "mcsim.contracts",
+    "Study": "mcsim.study.schema",
     "compare": "mcsim.analysis.contrasts",
     "metric": "mcsim.contracts",
     "open_results": "mcsim.results",
     "plot": "mcsim.report.plots",
+    "replay": "mcsim.engine.replay",
+    "run": "mcsim.engine.runner",
     "summarize": "mcsim.analysis.summary",
     "table": "mcsim.report.tables",
     "write_report": "mcsim.report.study_page",

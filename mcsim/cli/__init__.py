@@ -4,8 +4,8 @@ import sys
 
 import typer
 
-from mcsim.cli import plot, report, reproduce, table
-from mcsim.errors import InputError
+from mcsim.cli import listing, new, plot, replay, report, reproduce, run, table
+from mcsim.errors import InputError, RunError
 
 app = typer.Typer(
     help="Monte Carlo studies of statistical methods, and robust regression for your own data.",
@@ -14,16 +14,20 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command()(run.run)
 app.command()(table.table)
 app.command()(plot.plot)
 app.command()(report.report)
 app.command()(reproduce.reproduce)
+app.command()(replay.replay)
+app.command()(new.new)
+app.command("list")(listing.list_built_ins)
 
 
 def main() -> None:
     """Run a command. Exit status: 0 done, 2 bad input, 1 anything else."""
     try:
         app(prog_name="mcsim")
-    except InputError as error:
+    except (InputError, RunError) as error:
         print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)
+        sys.exit(2 if isinstance(error, InputError) else 1)

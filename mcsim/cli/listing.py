@@ -51,4 +51,6 @@ def _choices(annotation: Any) -> list[Any]:
 
 
 def _print_wrapped(text: str, indent: int) -> None:
-    print(textwrap.fill(text, 80, initial_indent=" " * indent, subsequent_indent=" " * (indent + 2)))
+    print(
+        textwrap.fill(text, 80, initial_indent=" " * indent, subsequent_indent=" " * (indent + 2))
+    )

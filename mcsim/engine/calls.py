@@ -59,7 +59,9 @@ def is_finite(estimate: Any) -> bool:
     if isinstance(estimate, float | np.floating):
         return math.isfinite(estimate)
     if isinstance(estimate, np.ndarray):
-        return estimate.dtype.kind != "f" or np.count_nonzero(np.isfinite(estimate)) == estimate.size
+        return (
+            estimate.dtype.kind != "f" or np.count_nonzero(np.isfinite(estimate)) == estimate.size
+        )
     if isinstance(estimate, tuple | list | dict):
         for item in estimate.values() if isinstance(estimate, dict) else estimate:
             if isinstance(item, float | np.floating) and math.isnan(item):

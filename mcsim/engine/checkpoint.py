@@ -82,7 +82,9 @@ class Checkpoint:
             if key in ours
         }
         blocks = self._database.execute("SELECT rowid, run, condition, stop FROM blocks").fetchall()
-        rows = [(row,) for row, *cell, stop in blocks if tuple(cell) in saved and stop <= replicates]
+        rows = [
+            (row,) for row, *cell, stop in blocks if tuple(cell) in saved and stop <= replicates
+        ]
         if len(rows) == len(blocks):
             self._remove()
         else:
@@ -119,6 +121,6 @@ class Checkpoint:
             fits = Fits.blank((len(manifest.methods), stop - start), len(manifest.metrics))
             fits.texts, offset = json.loads(texts), 0
             for array in fits.arrays:
-                array.flat = np.frombuffer(arrays, array.dtype, array.size, offset)
+                array.flat[:] = np.frombuffer(arrays, array.dtype, array.size, offset)
                 offset += array.nbytes
             yield condition, start, fits

@@ -60,7 +60,11 @@ class Cluster:
     def close(self) -> None:
         with suppress(Exception):  # workers close idle processes themselves, a little later
             self._client.sync(
-                self._client.run, _retire, self._task.job.token, asynchronous=True, callback_timeout=1
+                self._client.run,
+                _retire,
+                self._task.job.token,
+                asynchronous=True,
+                callback_timeout=1,
             )
         with suppress(Exception):
             self._client.close(timeout=0.5)

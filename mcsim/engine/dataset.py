@@ -91,9 +91,9 @@ def write(dataset: xr.Dataset, path: Path) -> None:
         for name, variable in dataset.variables.items():
             values = variable.values
             is_text = values.dtype.kind in "OUT"
-            stored = file.createVariable(
-                str(name), str if is_text else values.dtype, variable.dims, fill_value=False
-            )
+            kind: Any = str if is_text else values.dtype
+            axes = list(map(str, variable.dims))
+            stored = file.createVariable(str(name), kind, axes, fill_value=False)
             stored.setncatts(variable.attrs)
             stored[...] = values.astype(object) if is_text else values
 
@@ -136,7 +136,9 @@ class ResultFile:
             file.set_auto_mask(False)
             *grid, methods, replicates = file["status"].shape
             # Reading by parts is slow for many small conditions, and at once for a large file.
-            arrays = [file[name] if file[name].size > 8 * PIECE else file[name][:] for name in names]
+            arrays = [
+                file[name] if file[name].size > 8 * PIECE else file[name][:] for name in names
+            ]
             step = max(1, PIECE // methods)
             for condition, levels in enumerate(np.ndindex(*grid)):
                 for start in range(0, replicates, step):

@@ -98,7 +98,7 @@ class Fitter:
         return values
 
     def seed_global_generators(self) -> None:
-        """From now on, seed `numpy.random` and `random` before each call, for code that uses them."""
+        """From now on seed `numpy.random` and `random` before each call."""
         self._seed_globals = True
 
     def warm_up(self, methods: list[int], condition: int = 0) -> float:
@@ -148,7 +148,7 @@ class Fitter:
             try:
                 sample = self.sample(block.condition, replicate)
             except (Exception, SystemExit) as error:
-                for method in np.flatnonzero(wanted):
+                for method in np.flatnonzero(wanted).tolist():
                     note(method, column, error, [])
                 wanted = []
             earlier = caught.copy()

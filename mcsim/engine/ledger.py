@@ -63,13 +63,15 @@ class Ledger:
         self._fill((condition, slice(None)), start, arrays, fits.status != Status.NOT_RUN)
 
     def restore(self, work: StoredWork) -> int:
-        """Take the stored fits that a fresh run would reproduce and that are missing; count them."""
+        """Take those missing fits that a fresh run would reproduce, and count them."""
         ours, theirs = self.manifest, work.manifest
         if not ours.metrics.items() <= theirs.metrics.items() or not ours.shares_data_with(theirs):
             return 0
         metrics = [list(theirs.metrics).index(name) for name in ours.metrics]
         places = {item: place for place, item in enumerate(ours.methods.items())}
-        pairs = [(places[item], i) for i, item in enumerate(theirs.methods.items()) if item in places]
+        pairs = [
+            (places[item], i) for i, item in enumerate(theirs.methods.items()) if item in places
+        ]
         conditions: dict[str, list[int]] = {}
         for place, key in enumerate(ours.conditions.values()):
             conditions.setdefault(key, []).append(place)
@@ -88,7 +90,7 @@ class Ledger:
                 usable &= fits.message == 0
             if more_time:
                 usable &= fits.status != Status.TIMED_OUT
-            arrays = [fits.status, numbers[fits.message], fits.seconds]
+            arrays: list[np.ndarray] = [fits.status, numbers[fits.message], fits.seconds]
             arrays += [fits.values[metric] for metric in metrics]
             for condition in conditions.get(keys[stored], ()):
                 for method, row in pairs:
@@ -96,7 +98,7 @@ class Ledger:
         return self.fits.count - before
 
     def forget_hopeless(self) -> None:
-        """Give a method that has only ever raised another try: its cause may lie outside the code."""
+        """Retry the exceptions of a method with no success: the cause may be outside its code."""
         for method in range(self.fits.status.shape[1]):
             status = self.fits.status[:, method]
             if not (status == Status.SUCCESS).any():

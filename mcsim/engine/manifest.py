@@ -66,7 +66,7 @@ class Manifest:
         return not set(self.conditions.values()).isdisjoint(other.conditions.values())
 
     def changes_since(self, old: "Manifest") -> Iterator[tuple[str | None, str]]:
-        """Why fits made under `old` do not serve: the method's label (None for all), and a reason."""
+        """Why fits made under `old` do not serve, by method's label; None stands for all."""
         known = set(old.conditions.values())
         if not self.shares_data_with(old) or any(
             key not in known for label, key in self.conditions.items() if label in old.conditions

@@ -1,9 +1,6 @@
 """Where blocks are computed: in this process, or on this machine's cores."""
 
-import threading
 from collections.abc import Iterator
-from contextlib import suppress
-from itertools import takewhile
 from typing import Any, Protocol
 
 from threadpoolctl import threadpool_limits
@@ -12,8 +9,6 @@ from mcsim.engine.blocks import Block, Outcome
 from mcsim.engine.fitter import Fitter
 from mcsim.engine.job import Job
 from mcsim.engine.supervisor import Supervisor
-from mcsim.errors import InputError, RunError
-
 
 
 class Pool(Protocol):

@@ -1,4 +1,4 @@
-"""The rule for running until precise. It looks only at values, so any run stops at the same point."""
+"""Running until precise. The rule looks only at values, so every run stops at the same point."""
 
 import logging
 import math

@@ -105,11 +105,15 @@ class _Run:
         self.study, self.plan, self.needs = study, plan, needs
         self.cleanup, self.jobs, self.scheduler = cleanup, jobs, scheduler
         self.fitter = Fitter(plan)
-        self.ledger = Ledger(Manifest.of(plan, [study.path.name if study.path else "", study.title]))
+        self.ledger = Ledger(
+            Manifest.of(plan, [study.path.name if study.path else "", study.title])
+        )
         self.store: Store | None = None
         self.pool: Pool | None = None
 
-    def finish(self, out: Path | None, text: str, progress: Callable[[int, int], object]) -> xr.Dataset:
+    def finish(
+        self, out: Path | None, text: str, progress: Callable[[int, int], object]
+    ) -> xr.Dataset:
         study, ledger = self.study, self.ledger
         with blaming(study):
             most = study.precision.max_replicates if study.precision else study.replicates
@@ -184,7 +188,7 @@ class _Run:
             return False
         methods, samples = warm[0], missing.max(axis=1)
         seconds = 0.0
-        for condition in np.flatnonzero(samples):
+        for condition in np.flatnonzero(samples).tolist():
             seconds += samples[condition] * self.fitter.warm_up(methods, condition)
             if seconds > _START_SECONDS:
                 return False

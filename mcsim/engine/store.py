@@ -105,7 +105,9 @@ class Store:
                 if current.replicates > replicates:
                     log.warning("%s keeps all its %d replicates.", self.path, current.replicates)
                     return
-                if all(current.attributes[k] == dataset.attrs[k] for k in ("study", "fingerprints")):
+                if all(
+                    current.attributes[k] == dataset.attrs[k] for k in ("study", "fingerprints")
+                ):
                     return self._checkpoint.drop_saved(replicates)
             self._checkpoint.commit()
             earlier = self._earlier_names()

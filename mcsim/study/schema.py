@@ -115,7 +115,9 @@ class Study(BaseModel):
         """Whether the generator, a method or a metric is given as an object, not by name."""
         metrics = self.metrics.values() if isinstance(self.metrics, dict) else self.metrics
         entries = [self.data.get("generator"), *self.methods.values(), *metrics]
-        return not all(isinstance(e.get("use") if isinstance(e, Mapping) else e, str) for e in entries)
+        return not all(
+            isinstance(e.get("use") if isinstance(e, Mapping) else e, str) for e in entries
+        )
 
     @property
     def path(self) -> Path | None:
@@ -197,10 +199,10 @@ def _first_mistake(error: ValidationError) -> str:
 
 
 def _assignments(table: Mapping[Any, Any]) -> list[str]:
-    return [
-        f"{key if re.fullmatch(r'[A-Za-z0-9_-]+', str(key)) else toml_value(str(key))} = {toml_value(value)}"
-        for key, value in table.items()
-    ]
+    keys = (
+        key if re.fullmatch(r"[\w-]+", key, re.A) else toml_value(key) for key in map(str, table)
+    )
+    return [f"{key} = {toml_value(value)}" for key, value in zip(keys, table.values(), strict=True)]
 
 
 def toml_value(value: Any) -> str:
