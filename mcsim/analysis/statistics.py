@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from mcsim.contracts import Flags, Floats
+from mcsim.contracts import Flags, Floats, Integers
 from mcsim.errors import ParameterError
 
 SIGNIFICANCE = 0.05
@@ -103,17 +103,22 @@ def holm(p_values: Floats) -> Floats:
 
 
 def among_the_lowest(values: Floats) -> Flags:
-    """The method with the lowest mean, and those that a paired test does not find higher.
+    """The lowest method, and those that a paired test does not find higher.
 
     `values` is (..., method, replicate). Only methods with two values or more take part, and
     none is marked where it has no rival.
     """
+
+    def against_lowest(scores: Floats, counts: Integers) -> tuple[Integers, dict[str, Any]]:
+        lowest = np.where(counts > 1, scores, np.inf).argmin(axis=-1, keepdims=True)
+        return lowest, paired_test(values, np.take_along_axis(values, lowest[..., None], axis=-2))
+
     cells = moments(values)
-    testable = cells["valid"] > 1
-    lowest = np.where(testable, cells["mean"], np.inf).argmin(axis=-1, keepdims=True)
-    is_lowest = np.arange(values.shape[-2]) == lowest
-    test = paired_test(values, np.take_along_axis(values, lowest[..., None], axis=-2))
-    p_values = holm(np.where(is_lowest, np.nan, test["p_value"]))
-    # Failures can make a method look worse than it is on the replicates that both completed.
+    lowest, test = against_lowest(cells["mean"], cells["valid"])
+    if (test["difference"] < 0).any():
+        # A method can have the lowest mean only because it failed on the hard samples.
+        lowest, test = against_lowest(test["difference"], test["pairs"])
+    p_values = holm(np.where(np.arange(values.shape[-2]) == lowest, np.nan, test["p_value"]))
     no_higher = (p_values >= SIGNIFICANCE) | (test["difference"] <= 0)
+    testable = cells["valid"] > 1
     return no_higher & testable & (testable.sum(axis=-1, keepdims=True) > 1)

@@ -2,5 +2,5 @@
 
 # Each module has `reproduce(jobs: int | None) -> Reproduction`.
 PAPERS = {
-    "pls": "mcsim.papers.pls",
+    "pls": "mcsim.papers.pls.slides",
 }

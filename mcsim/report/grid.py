@@ -78,6 +78,9 @@ def fitted(grid: Grid, width: int, gap: int) -> list[Grid]:
     runs = list(_runs(widths, grid.labels, room))
     if len(runs) < 2:
         return [grid]
+    # Narrowing the runs for as long as that adds none evens them out.
+    while room > 0 and len(narrower := list(_runs(widths, grid.labels, room - 1))) == len(runs):
+        runs, room = narrower, room - 1
     return [_part(grid, run, continued=run is not runs[0]) for run in runs]
 
 

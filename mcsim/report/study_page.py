@@ -66,10 +66,10 @@ def _section(results: xr.Dataset, metric: str, baseline: str | None) -> dict[str
 
 def _figures(results: xr.Dataset, metric: str, baseline: str | None) -> list[style.Figure]:
     count = len(cells.conditions(results))
-    if count > plots.FEW_CONDITIONS:
-        return [plots.plot(results, metric, "nested", baseline=baseline)]
-    figures = [plots.plot(results, metric, "box")]
-    if any(results.sizes[name] > 2 for name in trends.numeric_factors(results)):
+    many = count > plots.FEW_CONDITIONS
+    figures = [plots.plot(results, metric, baseline=baseline if many else None)]
+    levels = max((results.sizes[name] for name in trends.numeric_factors(results)), default=0)
+    if levels > 2 and count / levels <= plots.FEW_CONDITIONS:
         figures.append(plots.plot(results, metric, "line", baseline=baseline))
     return figures
 

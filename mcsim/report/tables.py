@@ -72,7 +72,9 @@ def summary_grids(
             "(5% level, Holm's correction)."
         )
     if any(summary[reason].values.any() for reason in REASONS):
-        note += " Square brackets count the replicates left out; n/a: the metric does not apply."
+        note += " Square brackets count the replicates left out."
+    if summary["not_applicable"].values.any():
+        note += " n/a: the metric does not apply."
 
     texts = {
         metric: [_summary_cell(cell, brackets) for cell in _records(summary, metric)]
@@ -132,8 +134,7 @@ def _records(statistics: xr.Dataset, metric: str) -> Iterator[dict[str, Any]]:
 
 def _summary_cell(cell: dict[str, Any], brackets: str) -> str:
     if not cell["valid"]:
-        lost = shortfall({**cell, "not_applicable": 0})
-        return f"n/a [{lost}]" if lost else "n/a"
+        return f"[{shortfall(cell)}]" if cell["failed"] or cell["not_run"] else "n/a"
     text = _with_shortfall(_estimate(cell["mean"], cell["mcse"], cell[brackets]), cell)
     return Marked(text) if cell["best"] else text
 
@@ -141,11 +142,11 @@ def _summary_cell(cell: dict[str, Any], brackets: str) -> str:
 def _contrast_cells(cell: dict[str, Any]) -> list[str]:
     low, high = (numbers.to_error(cell[end], cell["mcse"]) for end in ("low", "high"))
     return [
-        _estimate(cell["difference"], cell["mcse"], cell["mcse"]),
+        _with_shortfall(_estimate(cell["difference"], cell["mcse"], cell["mcse"]), cell),
         "n/a" if math.isnan(cell["low"]) else f"{low} to {high}",
         _estimate(cell["ratio"], cell["ratio_mcse"], cell["ratio_mcse"]),
         numbers.p_value(cell["p_holm"]),
-        _with_shortfall(str(cell["pairs"]), cell),
+        str(cell["pairs"]),
     ]
 
 

@@ -79,7 +79,7 @@ def test_the_best_and_its_equals_are_marked_by_a_paired_test(better, expected):
 def test_failing_on_the_hard_samples_does_not_take_the_mark_from_a_better_method():
     good = np.arange(20.0)
     quitter = np.where(good < 10, good + 1, np.nan)
-    assert mcsim.summarize(handmade([good, quitter]))["best"].sel({"method": "A"}).item()
+    assert mcsim.summarize(handmade([good, quitter]))["best"].values.ravel().tolist() == [1, 0]
 
 
 def test_equally_good_methods_rarely_lose_their_mark():
