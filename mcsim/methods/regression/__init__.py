@@ -1,0 +1,1 @@
+"""Linear regression of one response: least squares and its robust rivals."""

@@ -1,0 +1,247 @@
+"""A sample made ready for regression: checked, standardised, of full rank and well conditioned."""
+
+import math
+import warnings
+from typing import Literal
+
+import numpy as np
+
+from mcsim.contracts import Fit, Flags, Floats, Sample
+from mcsim.errors import DataWarning, InputError, ParameterError, suggestion
+from mcsim.kernels.jit import kernel
+from mcsim.methods.regression.least_squares import (
+    RESIDUALS,
+    RESPONSE,
+    add_solution,
+    cross_products,
+    empty_table,
+    factorise,
+    invert,
+    refit,
+    set_residuals,
+    weighted_inverse,
+)
+from mcsim.methods.regression.standardising import (
+    EPSILON,
+    restore_coef,
+    restore_errors,
+    standardise,
+)
+
+# How many rows the medians of a predictor and of the response are taken from. The medians only
+# keep the arithmetic accurate, so they need be no more robust than the method.
+_PROBES = {"nothing": (3, 3), "responses": (7, 1023), "rows": (1023, 1023)}
+
+# Normal equations lose the digits of the largest variance inflation factor.
+_REFINE_ABOVE, _ORTHOGONALISE_ABOVE = 1e3, 1e8
+_COLLINEAR = 1e-7
+_LARGEST_VALUE = 1e100
+
+
+def check_shape(sample: Sample, **parameters: object) -> None:
+    """Refuse a sample with several responses, or with no more rows than coefficients."""
+    shape, responses = np.shape(sample.X), np.shape(sample.y)
+    if len(shape) != 2 or responses[:1] != shape[:1] or len(responses) > 2:
+        raise InputError(f"X has shape {shape} and y {responses}; they must be (n, p) and (n,)")
+    if responses[1:] not in ((), (1,)):
+        raise InputError(f"this method fits one response, but y has {responses[1]} columns")
+    if shape[0] < shape[1] + 2:
+        raise InputError(
+            f"this method needs more rows than coefficients: at least {shape[1] + 2} rows for "
+            f"{shape[1]} predictors and the intercept, but there are {shape[0]}. "
+            "The PLS methods allow more predictors than rows"
+        )
+
+
+def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    """Refuse a misspelt option, which a direct call would otherwise take for the default."""
+    if value not in choices:
+        raise ParameterError(name, f"unknown value {value!r}. {suggestion(value, choices)}")
+
+
+def _flat(values: Floats) -> Floats:
+    """A read-only view in memory order: one type for compiled code, whatever the caller gave."""
+    flat = values.ravel("A")
+    flat.setflags(False)
+    return flat
+
+
+class Design:
+    """The data of one fit, in the coordinates that the methods work in.
+
+    Parameters
+    ----------
+    sample : the data
+    resists : what the method is robust to: "nothing", outlying "responses", or outlying "rows"
+
+    Attributes
+    ----------
+    n, p : the numbers of rows and of independent columns, intercept included
+    table : see `least_squares`; at first its residuals are those of `coef`
+    coef, inverse : the least squares fit and (XᵀX)⁻¹
+    resolution : residuals on this scale are rounding errors
+    unit : the response's unit; a residual times `unit` is in the data's units
+    discrete : whether some predictor has many ties
+    """
+
+    def __init__(self, sample: Sample, resists: Literal["nothing", "responses", "rows"]) -> None:
+        X, y = np.asarray(sample.X, dtype=np.float64), np.asarray(sample.y, dtype=np.float64)
+        if X.ndim != 2 or y.shape != X.shape[:1] or len(y) < X.shape[1] + 2:
+            check_shape(sample)
+        self.n, self.p = len(y), X.shape[1] + 1
+        self.table = empty_table(self.p, self.n)
+        self._frame, ties, offset = standardise(
+            _flat(X), not X.flags.f_contiguous, _flat(y), *_PROBES[resists], self.table
+        )
+        self._basis: Floats | None = None
+        self._y_is_column = y.ndim == 2
+        self.unit = self._frame.item(-1)
+        self.discrete = ties > 0.2
+        self.resolution = min(1e-12 + 2 * EPSILON * offset, 1e-6)
+        self.coef, self.inverse, inflation, size = _ordinary_fit(self.table)
+        if not size < _LARGEST_VALUE**2:
+            self._refuse_values(sample)
+        if not inflation < _ORTHOGONALISE_ABOVE:
+            self._orthogonalise(sample, resists == "rows")
+            self.coef, self.inverse, _, _ = _ordinary_fit(self.table)
+        if not self.unit:
+            warnings.warn("y is constant, so every slope is 0", DataWarning, stacklevel=3)
+
+    @property
+    def residuals(self) -> Floats:
+        """The table's current residuals, without the padding."""
+        return self.table[RESIDUALS, : self.n]
+
+    @property
+    def tied_responses(self) -> bool:
+        """Whether over half the responses are equal. They are the centre, so they are 0."""
+        return 2 * np.count_nonzero(self.table[RESPONSE]) < self.n
+
+    def inverse_of(self, weights: Floats) -> Floats:
+        """(XᵀWX)⁻¹ for the weights of a finished fit, which must determine every coefficient."""
+        inverse = weighted_inverse(self.table, weights)
+        if inverse is None:
+            raise InputError(
+                "the rows that this fit gives weight to do not determine every coefficient: "
+                "they are too few, or a predictor is constant or collinear among them"
+            )
+        return inverse
+
+    def standard_errors(self, covariance: Floats, factor: float = 1.0) -> Floats:
+        """In the data's units, from the coefficients' covariance `factor` * `covariance`."""
+        if self._basis is not None:
+            covariance = self._basis @ covariance @ self._basis.T
+        return restore_errors(self._frame, covariance, factor)
+
+    def fit(
+        self,
+        coef: Floats,
+        scale: float,
+        weights: Floats,
+        errors: Floats | None,
+        outliers: Flags | None = None,
+        converged: bool = True,
+        kind: type[Fit] = Fit,
+    ) -> Fit:
+        """The fit with these coefficients and scale, in the data's units."""
+        slopes, intercept = restore_coef(
+            self._frame, coef if self._basis is None else self._basis @ coef
+        )
+        return kind(
+            slopes[:, None] if self._y_is_column else slopes,
+            np.array([intercept]) if self._y_is_column else intercept,
+            outliers=outliers,
+            weights=weights[: self.n],
+            scale=scale * self.unit,
+            standard_errors=errors,
+            degrees_of_freedom=self.n - self.p,
+            converged=converged,
+        )
+
+    def _refuse_values(self, sample: Sample) -> None:
+        values = np.column_stack([sample.X, sample.y])
+        wrong, problem = ~np.isfinite(values), "every value must be a finite number"
+        if not wrong.any():
+            wrong = ~(np.abs(self.table[1:RESPONSE, : self.n].T) < _LARGEST_VALUE / self.table.size)
+            problem = "that is too far from the column's other values to compute with"
+        cells = [
+            f"{_name(sample, column)} is {values[row, column]} in row {row + 1}"
+            for row, column in np.argwhere(wrong)[:5]
+        ]
+        raise InputError(f"{', '.join(cells)}; {problem}")
+
+    def _orthogonalise(self, sample: Sample, robustly: bool) -> None:
+        """Drop the columns that depend on earlier ones, and make the rest orthogonal."""
+        columns = self.table[: self.p, : self.n]
+        # Rows of equal length have the same rank, and no outlier among them can hide it.
+        lengths = np.linalg.norm(columns, axis=0)
+        triangle = np.linalg.qr((columns / lengths).T, mode="r")
+        kept = self._independent_columns(sample, triangle)
+        triangle = np.linalg.qr(triangle[:, kept] if robustly else columns[kept].T, mode="r")
+        if (np.abs(triangle.diagonal()) < 1e-11 * np.linalg.norm(triangle, axis=0)).any():
+            raise InputError(
+                f"the predictors of row {lengths.argmax() + 1} are so large that they hide the "
+                "other rows from this method; correct that row, or use mm, lts or krr"
+            )
+        self._basis = np.zeros((self.p, len(kept)))
+        self._basis[kept] = np.linalg.inv(triangle) * triangle[0, 0]
+        self.p = len(kept)
+        table = empty_table(self.p, self.n)
+        np.matmul(self._basis.T, self.table[:RESIDUALS], out=table[:RESIDUALS])
+        table[RESIDUALS:] = self.table[RESPONSE]
+        self.table = table
+
+    def _independent_columns(self, sample: Sample, triangle: Floats) -> list[int]:
+        centres, units = self._frame[:, :-1]
+        sizes = np.linalg.norm(triangle, axis=0)
+        rounding = 4 * EPSILON * sizes[0] * np.abs(centres) / np.where(units, units, np.inf)
+        kept, notes = [0], []
+        # The kept columns times `mixing` are the orthonormal `axes`.
+        axes, mixing = np.zeros((2, self.p, self.p))
+        axes[:, 0], mixing[0, 0] = triangle[:, 0] / sizes[0], 1 / sizes[0]
+        for j in range(1, self.p):
+            along = axes.T @ triangle[:, j]
+            along += axes.T @ (triangle[:, j] - axes @ along)
+            rest, parts = triangle[:, j] - axes @ along, mixing @ along
+            size = math.sqrt(rest @ rest)
+            blur = min(rounding[j] + np.abs(parts) @ rounding, 1e-4 * sizes[j])
+            if size > max(_COLLINEAR * sizes[j], blur):
+                kept.append(j)
+                parts[j] = -1.0
+                axes[:, j], mixing[:, j] = rest / size, -parts / size
+                continue
+            sources = np.flatnonzero(np.abs(parts[1:]) * sizes[1:] > 1e-4 * sizes[j])
+            others = ", ".join(_name(sample, source) for source in sources)
+            problem = f"is a linear function of {others}" if others else "is constant"
+            notes.append(f"{_name(sample, j - 1)} {problem}, so its coefficient is set to 0")
+        if notes:
+            warnings.warn("; ".join(notes), DataWarning, stacklevel=5)
+        return kept
+
+
+def _name(sample: Sample, column: int) -> str:
+    if column == np.shape(sample.X)[1]:
+        return "y"
+    return f"column {sample.names[column]!r}" if sample.names else f"column {column + 1}"
+
+
+@kernel
+def _ordinary_fit(table: Floats) -> tuple[Floats, Floats, float, float]:
+    """Least squares, (XᵀX)⁻¹, the largest variance inflation, and the table's sum of squares."""
+    p = len(table) - 2
+    ones = np.ones(table.shape[1])
+    products = cross_products(table, ones)
+    squares, size, coef = np.empty(p), products[p, p], np.zeros(p)
+    for j in range(p):
+        squares[j] = products[j, j]
+        size += squares[j]
+    inflation = 1.0 if factorise(products, p) else np.inf
+    inverse = invert(products, p)
+    for j in range(p):
+        inflation = max(inflation, squares[j] * inverse[j, j])
+    if size < _LARGEST_VALUE**2:
+        add_solution(products, coef)
+        set_residuals(table, coef)
+        if _REFINE_ABOVE < inflation < _ORTHOGONALISE_ABOVE:
+            refit(table, ones, coef)
+    return coef, inverse, inflation, size

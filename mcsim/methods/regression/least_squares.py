@@ -1,0 +1,222 @@
+"""The weighted least squares core that every regression method refits with.
+
+It works on a *table*: a C-ordered array whose first p rows are the columns of the design,
+intercept included, followed by the current residuals and the response. Each row is padded with
+zeros to whole `Lanes`, and a vector of weights has the same padded length.
+
+A refit solves for the *change* of the coefficients from the residuals. So each refit corrects the
+rounding of the last, and a coefficient that the weighted rows do not determine keeps its value.
+"""
+
+import numpy as np
+
+from mcsim.contracts import Floats
+from mcsim.kernels.jit import kernel
+from mcsim.kernels.lanes import WIDTH, Lanes, lane_sum, load, splat, store
+
+RESIDUALS, RESPONSE = -2, -1
+
+# A pivot below this share of its diagonal entry is rounding error.
+SINGULAR = 1e-13
+
+# Rows summed at a time, so that each is read from memory once.
+CHUNK = 1024
+
+Four = tuple[Lanes, Lanes, Lanes, Lanes]
+
+
+def empty_table(p: int, n: int) -> Floats:
+    """A table for `n` rows, uninitialised but for its padding."""
+    return _aligned(np.empty((p + 2) * (n + WIDTH) + WIDTH), p + 2, n)
+
+
+@kernel
+def _aligned(memory: Floats, rows: int, n: int) -> Floats:
+    length = -(-n // WIDTH) * WIDTH
+    skip = -np.int64(memory.ctypes.data) // 8 % WIDTH
+    table = memory[skip : skip + rows * length].reshape(rows, length)
+    for j in range(rows):
+        store(table, (j, length - WIDTH), 0.0)
+    return table
+
+
+def take_rows(table: Floats, rows: np.ndarray, spare: int = 0) -> Floats:
+    """A new table of the given rows of data, and `spare` more to be filled."""
+    taken = empty_table(len(table) - 2, len(rows) + spare)
+    taken[:, : len(rows)] = table.take(rows, axis=1)
+    return taken
+
+
+@kernel
+def combine(table: Floats, coef: Floats, base: float, out: Floats) -> None:
+    """Write `base` * y - X `coef` to `out`."""
+    p, length = len(coef), table.shape[1]
+    for start in range(0, length, CHUNK):
+        end = min(start + CHUNK, length)
+        for i in range(start, end, WIDTH):
+            store(out, i, base * load(table, (p + 1, i)))
+        for j in range(0, p, 4):
+            k, m, q = min(j + 1, p - 1), min(j + 2, p - 1), min(j + 3, p - 1)
+            a, b, c, d = coef[j], coef[k] * (k > j), coef[m] * (m > k), coef[q] * (q > m)
+            for i in range(start, end, WIDTH):
+                value = load(out, i) - a * load(table, (j, i)) - b * load(table, (k, i))
+                store(out, i, value - c * load(table, (m, i)) - d * load(table, (q, i)))
+
+
+@kernel
+def set_residuals(table: Floats, coef: Floats) -> None:
+    """Make the table's residuals those of `coef`."""
+    combine(table, coef, 1.0, table[RESIDUALS])
+
+
+@kernel
+def pull(table: Floats, values: Floats, out: Floats) -> None:
+    """Write Xᵀ `values` to `out`."""
+    p = len(out)
+    for j in range(0, p, 4):
+        at = (j, min(j + 1, p - 1), min(j + 2, p - 1), min(j + 3, p - 1))
+        sums = four_zeros()
+        for i in range(0, table.shape[1], WIDTH):
+            sums = add_products(sums, load(values, i), _load_four(table, at, i))
+        for k in range(min(4, p - j)):
+            out[j + k] = lane_sum(sums[k])
+
+
+@kernel
+def four_zeros() -> Four:
+    return splat(0.0), splat(0.0), splat(0.0), splat(0.0)
+
+
+@kernel
+def add_products(sums: Four, factor: Lanes, values: Four) -> Four:
+    """`sums` + `factor` * `values`. Four of these make a tile that stays in the registers."""
+    a, b, c, d = values
+    return sums[0] + factor * a, sums[1] + factor * b, sums[2] + factor * c, sums[3] + factor * d
+
+
+@kernel
+def _load_four(table: Floats, at: tuple[int, int, int, int], i: int) -> Four:
+    a, b, c, d = at
+    return load(table, (a, i)), load(table, (b, i)), load(table, (c, i)), load(table, (d, i))
+
+
+@kernel
+def cross_products(table: Floats, weights: Floats) -> Floats:
+    """XᵀWX, bordered below by rᵀWX and rᵀWr. Only the lower triangle is meaningful."""
+    p, length = len(table) - 2, table.shape[1]
+    products = np.zeros((p + 4, p + 4))
+    for start in range(0, length, CHUNK):
+        for j in range(0, p + 1, 4):
+            down = (j, min(j + 1, p), min(j + 2, p), min(j + 3, p))
+            for k in range(0, j + 1, 4):
+                across = (k, min(k + 1, p), min(k + 2, p), min(k + 3, p))
+                a = b = c = d = four_zeros()
+                for i in range(start, min(start + CHUNK, length), WIDTH):
+                    w = load(weights, i)
+                    left, right = _load_four(table, down, i), _load_four(table, across, i)
+                    a, b = add_products(a, w * left[0], right), add_products(b, w * left[1], right)
+                    c, d = add_products(c, w * left[2], right), add_products(d, w * left[3], right)
+                for m in range(4):
+                    products[j, k + m] += lane_sum(a[m])
+                    products[j + 1, k + m] += lane_sum(b[m])
+                    products[j + 2, k + m] += lane_sum(c[m])
+                    products[j + 3, k + m] += lane_sum(d[m])
+    return products
+
+
+@kernel
+def factorise(products: Floats, p: int) -> bool:
+    """Overwrite `cross_products` with its Cholesky factor, holding reciprocals on the diagonal.
+
+    A column that depends on those before it gets zeros. Returns whether none does.
+    """
+    regular = True
+    for j in range(p):
+        pivot = products[j, j]
+        for k in range(j):
+            pivot -= products[j, k] ** 2
+        independent = pivot > SINGULAR * abs(products[j, j])
+        regular &= independent
+        products[j, j] = reciprocal = 1 / np.sqrt(pivot) if independent else 0.0
+        for i in range(j + 1, p + 1):
+            value = products[i, j]
+            for k in range(j):
+                value -= products[i, k] * products[j, k]
+            products[i, j] = value * reciprocal
+    return regular
+
+
+@kernel
+def add_solution(factor: Floats, coef: Floats) -> float:
+    """Add the solution δ of the factorised equations to `coef`, and return δᵀXᵀWXδ."""
+    p, size = len(coef), 0.0
+    for j in range(p):
+        size += factor[p, j] ** 2
+    for j in range(p - 1, -1, -1):
+        change = factor[p, j] * factor[j, j]
+        coef[j] += change
+        for k in range(j):
+            factor[p, k] -= change * factor[j, k]
+    return size
+
+
+@kernel
+def refit(table: Floats, weights: Floats, coef: Floats) -> float:
+    """Move `coef` and the residuals to the weighted least squares fit.
+
+    Returns the weighted root mean square change of the fitted values.
+    """
+    products = cross_products(table, weights)
+    total = products[0, 0]
+    factorise(products, len(coef))
+    size = add_solution(products, coef)
+    set_residuals(table, coef)
+    return np.sqrt(size / total)
+
+
+@kernel
+def invert(factor: Floats, p: int) -> Floats:
+    """(XᵀWX)⁻¹ from its factor."""
+    root, inverse = np.zeros((p, p)), np.empty((p, p))
+    for j in range(p):
+        for i in range(j, p):
+            value = 1.0 if i == j else 0.0
+            for k in range(i):
+                value -= factor[i, k] * root[j, k]
+            root[j, i] = value * factor[i, i]
+        for k in range(j + 1):
+            value = 0.0
+            for i in range(p):
+                value += root[j, i] * root[k, i]
+            inverse[j, k] = inverse[k, j] = value
+    return inverse
+
+
+def weighted_inverse(table: Floats, weights: Floats) -> Floats | None:
+    """(XᵀWX)⁻¹, or None where that matrix is not positive definite."""
+    p = len(table) - 2
+    products = cross_products(table, weights)
+    return invert(products, p) if factorise(products, p) else None
+
+
+def sandwich(table: Floats, inverse: Floats, scores: Floats) -> Floats:
+    """`inverse` (Σ score² x xᵀ) `inverse`."""
+    p = len(inverse)
+    lower = cross_products(table, scores * scores)[:p, :p]
+    return inverse @ np.where(np.tri(p, dtype=bool), lower, lower.T) @ inverse
+
+
+@kernel
+def leverages(table: Floats, inverse: Floats) -> Floats:
+    """xᵀ `inverse` x for each row x."""
+    out = np.empty(table.shape[1])
+    for i in range(0, len(out), WIDTH):
+        total = splat(0.0)
+        for j in range(len(inverse)):
+            own = load(table, (j, i))
+            half = own * (inverse[j, j] / 2)
+            for k in range(j):
+                half += inverse[j, k] * load(table, (k, i))
+            total += own * half
+        store(out, i, 2 * total)
+    return out
