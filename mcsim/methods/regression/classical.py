@@ -11,7 +11,7 @@ from mcsim.methods.regression.design import Design, check_choice, check_shape
 from mcsim.methods.regression.least_squares import (
     RESIDUALS,
     add_solution,
-    cross_products,
+    normal_equations,
     factorise,
     invert,
     leverages,
@@ -50,7 +50,7 @@ def wls(sample: Sample, rng: np.random.Generator) -> Fit:
     table, coef = design.table, design.coef
     weights = leverages(table, design.inverse)
     np.reciprocal(weights[: design.n], out=weights[: design.n])
-    products = cross_products(table, weights)
+    products = normal_equations(table, weights)
     squares = products[design.p, design.p]
     factorise(products, design.p)
     variance = max(squares - add_solution(products, coef), 0.0) / (design.n - design.p)

@@ -9,12 +9,12 @@ import numpy as np
 from mcsim.contracts import Floats
 from mcsim.kernels.jit import kernel
 from mcsim.kernels.lanes import WIDTH, load, splat, store
+from mcsim.kernels.vectors import row_products
 from mcsim.methods.regression.least_squares import (
     RESIDUALS,
     add_solution,
-    cross_products,
+    normal_equations,
     factorise,
-    pull,
     set_residuals,
 )
 from mcsim.methods.regression.scales import S_TUNING, bisquare_root, m_scale, trimmed_scale
@@ -40,8 +40,8 @@ def descend_s(table: Floats, n: int, coef: Floats, steps: int, floor: float) -> 
             root = bisquare_root(load(residuals, i), sharpness)
             store(curvature, i, root * (root - 4 * (1 - caution) * (1.0 - root)))
             store(scores, i, root * root * load(residuals, i))
-        products = cross_products(table, curvature)
-        pull(table, scores, products[p, :p])
+        products = normal_equations(table, curvature)
+        row_products(table, p, scores, products[p])
         if factorise(products, p) or caution == 1:
             for j in range(p):
                 trial[j] = coef[j]
@@ -78,7 +78,7 @@ def descend_lts(
     for j in range(p):
         before[j] = coef[j]
     for _ in range(steps):
-        products = cross_products(table, weights)
+        products = normal_equations(table, weights)
         h = products[0, 0]
         factorise(products, p)
         gain = add_solution(products, coef) / h

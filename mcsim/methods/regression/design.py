@@ -9,11 +9,12 @@ import numpy as np
 from mcsim.contracts import Fit, Flags, Floats, Sample
 from mcsim.errors import DataWarning, InputError, ParameterError, suggestion
 from mcsim.kernels.jit import kernel
+from mcsim.methods.inputs import column_name, column_names, dimensions, joint_columns
 from mcsim.methods.regression.least_squares import (
     RESIDUALS,
     RESPONSE,
     add_solution,
-    cross_products,
+    normal_equations,
     empty_table,
     factorise,
     invert,
@@ -40,16 +41,13 @@ _LARGEST_VALUE = 1e100
 
 def check_shape(sample: Sample, **parameters: object) -> None:
     """Refuse a sample with several responses, or with no more rows than coefficients."""
-    shape, responses = np.shape(sample.X), np.shape(sample.y)
-    if len(shape) != 2 or responses[:1] != shape[:1] or len(responses) > 2:
-        raise InputError(f"X has shape {shape} and y {responses}; they must be (n, p) and (n,)")
-    if responses[1:] not in ((), (1,)):
-        raise InputError(f"this method fits one response, but y has {responses[1]} columns")
-    if shape[0] < shape[1] + 2:
+    n, p, q = dimensions(sample)
+    if q > 1:
+        raise InputError(f"this method fits one response, but y has {q} columns")
+    if n < p + 2:
         raise InputError(
-            f"this method needs more rows than coefficients: at least {shape[1] + 2} rows for "
-            f"{shape[1]} predictors and the intercept, but there are {shape[0]}. "
-            "The PLS methods allow more predictors than rows"
+            f"this method needs more rows than coefficients: at least {p + 2} rows for {p} "
+            f"predictors and the intercept, but there are {n}. The PLS methods need fewer"
         )
 
 
@@ -62,7 +60,7 @@ def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
 def _flat(values: Floats) -> Floats:
     """A read-only view in memory order: one type for compiled code, whatever the caller gave."""
     flat = values.ravel("A")
-    flat.setflags(False)
+    flat.setflags(write=False)
     return flat
 
 
@@ -85,9 +83,8 @@ class Design:
     """
 
     def __init__(self, sample: Sample, resists: Literal["nothing", "responses", "rows"]) -> None:
+        check_shape(sample)
         X, y = np.asarray(sample.X, dtype=np.float64), np.asarray(sample.y, dtype=np.float64)
-        if X.ndim != 2 or y.shape != X.shape[:1] or len(y) < X.shape[1] + 2:
-            check_shape(sample)
         self.n, self.p = len(y), X.shape[1] + 1
         self.table = empty_table(self.p, self.n)
         self._frame, ties, offset = standardise(
@@ -105,7 +102,7 @@ class Design:
             self._orthogonalise(sample, resists == "rows")
             self.coef, self.inverse, _, _ = _ordinary_fit(self.table)
         if not self.unit:
-            warnings.warn("y is constant, so every slope is 0", DataWarning, stacklevel=3)
+            warnings.warn("the response y is constant, so every slope is 0", DataWarning, stacklevel=3)
 
     @property
     def residuals(self) -> Floats:
@@ -115,7 +112,7 @@ class Design:
     @property
     def tied_responses(self) -> bool:
         """Whether over half the responses are equal. They are the centre, so they are 0."""
-        return 2 * np.count_nonzero(self.table[RESPONSE]) < self.n
+        return 2 * int(np.count_nonzero(self.table[RESPONSE])) < self.n
 
     def inverse_of(self, weights: Floats) -> Floats:
         """(XᵀWX)⁻¹ for the weights of a finished fit, which must determine every coefficient."""
@@ -159,25 +156,22 @@ class Design:
         )
 
     def _refuse_values(self, sample: Sample) -> None:
-        values = np.column_stack([sample.X, sample.y])
-        wrong, problem = ~np.isfinite(values), "every value must be a finite number"
-        if not wrong.any():
-            wrong = ~(np.abs(self.table[1:RESPONSE, : self.n].T) < _LARGEST_VALUE / self.table.size)
-            problem = "that is too far from the column's other values to compute with"
-        cells = [
-            f"{_name(sample, column)} is {values[row, column]} in row {row + 1}"
-            for row, column in np.argwhere(wrong)[:5]
-        ]
-        raise InputError(f"{', '.join(cells)}; {problem}")
+        joint_columns(sample)  # names a value that is missing, infinite or too large in itself
+        sizes = np.abs(self.table[1:RESPONSE, : self.n])
+        column, row = divmod(int(sizes.argmax()), self.n)
+        raise InputError(
+            f"{column_name(sample, column)} in row {row + 1} is too far from its other values "
+            "to compute with"
+        )
 
     def _orthogonalise(self, sample: Sample, robustly: bool) -> None:
         """Drop the columns that depend on earlier ones, and make the rest orthogonal."""
         columns = self.table[: self.p, : self.n]
         # Rows of equal length have the same rank, and no outlier among them can hide it.
         lengths = np.linalg.norm(columns, axis=0)
-        triangle = np.linalg.qr((columns / lengths).T, mode="r")
+        triangle = _triangle((columns / lengths).T)
         kept = self._independent_columns(sample, triangle)
-        triangle = np.linalg.qr(triangle[:, kept] if robustly else columns[kept].T, mode="r")
+        triangle = _triangle(triangle[:, kept] if robustly else columns[kept].T)
         if (np.abs(triangle.diagonal()) < 1e-11 * np.linalg.norm(triangle, axis=0)).any():
             raise InputError(
                 f"the predictors of row {lengths.argmax() + 1} are so large that they hide the "
@@ -211,18 +205,16 @@ class Design:
                 axes[:, j], mixing[:, j] = rest / size, -parts / size
                 continue
             sources = np.flatnonzero(np.abs(parts[1:]) * sizes[1:] > 1e-4 * sizes[j])
-            others = ", ".join(_name(sample, source) for source in sources)
+            others = column_names(sample, sources)
             problem = f"is a linear function of {others}" if others else "is constant"
-            notes.append(f"{_name(sample, j - 1)} {problem}, so its coefficient is set to 0")
+            notes.append(f"{column_name(sample, j - 1)} {problem}, so its coefficient is set to 0")
         if notes:
             warnings.warn("; ".join(notes), DataWarning, stacklevel=5)
         return kept
 
 
-def _name(sample: Sample, column: int) -> str:
-    if column == np.shape(sample.X)[1]:
-        return "y"
-    return f"column {sample.names[column]!r}" if sample.names else f"column {column + 1}"
+def _triangle(matrix: Floats) -> Floats:
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
 
 
 @kernel
@@ -230,7 +222,7 @@ def _ordinary_fit(table: Floats) -> tuple[Floats, Floats, float, float]:
     """Least squares, (XᵀX)⁻¹, the largest variance inflation, and the table's sum of squares."""
     p = len(table) - 2
     ones = np.ones(table.shape[1])
-    products = cross_products(table, ones)
+    products = normal_equations(table, ones)
     squares, size, coef = np.empty(p), products[p, p], np.zeros(p)
     for j in range(p):
         squares[j] = products[j, j]

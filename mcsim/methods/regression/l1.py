@@ -46,10 +46,11 @@ def l1(sample: Sample, rng: np.random.Generator) -> Fit:
     scale, weights, outliers = _describe(design.table, design.n, coef)
     if scale <= design.resolution:
         scale, outliers = 0.0, ~on_plane(design)[: design.n]
-        weights = 1.0 - outliers
+        weights = np.where(outliers, 0.0, 1.0)
         warn_of_ties(design, outliers)
-    errors = partial(_bootstrap, design, coef, stream_from(rng))
-    return design.fit(coef, scale, weights, errors, outliers, optimal, _FitWithBootstrap)
+    fit = design.fit(coef, scale, weights, None, outliers, optimal, _FitWithBootstrap)
+    fit._errors = partial(_bootstrap, design, coef, stream_from(rng))  # type: ignore[attr-defined]
+    return fit
 
 
 @kernel

@@ -13,14 +13,13 @@ import numpy as np
 from mcsim.contracts import Floats
 from mcsim.kernels.jit import kernel
 from mcsim.kernels.lanes import WIDTH, Lanes, lane_sum, load, splat, store
+from mcsim.kernels.moments import NEGLIGIBLE_VARIANCE
+from mcsim.kernels.vectors import add_rows
 
 RESIDUALS, RESPONSE = -2, -1
 
-# A pivot below this share of its diagonal entry is rounding error.
-SINGULAR = 1e-13
-
 # Rows summed at a time, so that each is read from memory once.
-CHUNK = 1024
+_CHUNK = 1024
 
 Four = tuple[Lanes, Lanes, Lanes, Lanes]
 
@@ -48,38 +47,11 @@ def take_rows(table: Floats, rows: np.ndarray, spare: int = 0) -> Floats:
 
 
 @kernel
-def combine(table: Floats, coef: Floats, base: float, out: Floats) -> None:
-    """Write `base` * y - X `coef` to `out`."""
-    p, length = len(coef), table.shape[1]
-    for start in range(0, length, CHUNK):
-        end = min(start + CHUNK, length)
-        for i in range(start, end, WIDTH):
-            store(out, i, base * load(table, (p + 1, i)))
-        for j in range(0, p, 4):
-            k, m, q = min(j + 1, p - 1), min(j + 2, p - 1), min(j + 3, p - 1)
-            a, b, c, d = coef[j], coef[k] * (k > j), coef[m] * (m > k), coef[q] * (q > m)
-            for i in range(start, end, WIDTH):
-                value = load(out, i) - a * load(table, (j, i)) - b * load(table, (k, i))
-                store(out, i, value - c * load(table, (m, i)) - d * load(table, (q, i)))
-
-
-@kernel
 def set_residuals(table: Floats, coef: Floats) -> None:
     """Make the table's residuals those of `coef`."""
-    combine(table, coef, 1.0, table[RESIDUALS])
-
-
-@kernel
-def pull(table: Floats, values: Floats, out: Floats) -> None:
-    """Write Xᵀ `values` to `out`."""
-    p = len(out)
-    for j in range(0, p, 4):
-        at = (j, min(j + 1, p - 1), min(j + 2, p - 1), min(j + 3, p - 1))
-        sums = four_zeros()
-        for i in range(0, table.shape[1], WIDTH):
-            sums = add_products(sums, load(values, i), _load_four(table, at, i))
-        for k in range(min(4, p - j)):
-            out[j + k] = lane_sum(sums[k])
+    for i in range(0, table.shape[1], WIDTH):
+        store(table, (len(coef), i), load(table, (len(coef) + 1, i)))
+    add_rows(table, len(coef), coef, -1.0, table[RESIDUALS])
 
 
 @kernel
@@ -101,17 +73,17 @@ def _load_four(table: Floats, at: tuple[int, int, int, int], i: int) -> Four:
 
 
 @kernel
-def cross_products(table: Floats, weights: Floats) -> Floats:
+def normal_equations(table: Floats, weights: Floats) -> Floats:
     """XᵀWX, bordered below by rᵀWX and rᵀWr. Only the lower triangle is meaningful."""
     p, length = len(table) - 2, table.shape[1]
     products = np.zeros((p + 4, p + 4))
-    for start in range(0, length, CHUNK):
+    for start in range(0, length, _CHUNK):
         for j in range(0, p + 1, 4):
             down = (j, min(j + 1, p), min(j + 2, p), min(j + 3, p))
             for k in range(0, j + 1, 4):
                 across = (k, min(k + 1, p), min(k + 2, p), min(k + 3, p))
                 a = b = c = d = four_zeros()
-                for i in range(start, min(start + CHUNK, length), WIDTH):
+                for i in range(start, min(start + _CHUNK, length), WIDTH):
                     w = load(weights, i)
                     left, right = _load_four(table, down, i), _load_four(table, across, i)
                     a, b = add_products(a, w * left[0], right), add_products(b, w * left[1], right)
@@ -126,7 +98,7 @@ def cross_products(table: Floats, weights: Floats) -> Floats:
 
 @kernel
 def factorise(products: Floats, p: int) -> bool:
-    """Overwrite `cross_products` with its Cholesky factor, holding reciprocals on the diagonal.
+    """Overwrite `normal_equations` with its Cholesky factor, holding reciprocals on the diagonal.
 
     A column that depends on those before it gets zeros. Returns whether none does.
     """
@@ -135,7 +107,7 @@ def factorise(products: Floats, p: int) -> bool:
         pivot = products[j, j]
         for k in range(j):
             pivot -= products[j, k] ** 2
-        independent = pivot > SINGULAR * abs(products[j, j])
+        independent = pivot > NEGLIGIBLE_VARIANCE * abs(products[j, j])
         regular &= independent
         products[j, j] = reciprocal = 1 / np.sqrt(pivot) if independent else 0.0
         for i in range(j + 1, p + 1):
@@ -166,7 +138,7 @@ def refit(table: Floats, weights: Floats, coef: Floats) -> float:
 
     Returns the weighted root mean square change of the fitted values.
     """
-    products = cross_products(table, weights)
+    products = normal_equations(table, weights)
     total = products[0, 0]
     factorise(products, len(coef))
     size = add_solution(products, coef)
@@ -195,14 +167,14 @@ def invert(factor: Floats, p: int) -> Floats:
 def weighted_inverse(table: Floats, weights: Floats) -> Floats | None:
     """(XᵀWX)⁻¹, or None where that matrix is not positive definite."""
     p = len(table) - 2
-    products = cross_products(table, weights)
+    products = normal_equations(table, weights)
     return invert(products, p) if factorise(products, p) else None
 
 
 def sandwich(table: Floats, inverse: Floats, scores: Floats) -> Floats:
     """`inverse` (Σ score² x xᵀ) `inverse`."""
     p = len(inverse)
-    lower = cross_products(table, scores * scores)[:p, :p]
+    lower = normal_equations(table, scores * scores)[:p, :p]
     return inverse @ np.where(np.tri(p, dtype=bool), lower, lower.T) @ inverse
 
 

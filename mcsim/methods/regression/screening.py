@@ -5,6 +5,7 @@ import numpy as np
 from mcsim.contracts import Floats
 from mcsim.kernels.jit import kernel
 from mcsim.kernels.lanes import WIDTH, Lanes, load, maximum, minimum, splat, sqrt, store, where
+from mcsim.kernels.ranks import mark_smallest
 from mcsim.kernels.sorting import empty_block, sort_lanes
 from mcsim.methods.regression.scales import (
     QUARTILE,
@@ -40,7 +41,7 @@ def screen(
         for _ in range(2 if trimmed else 1):
             batch_distances(table, coef, distances)
             if trimmed:
-                _trimming_weights(distances, n, coverage(n, p), spare)
+                mark_smallest(distances, n, coverage(n, p), spare)
             else:
                 _bisquare_weights(distances, n, p, floor, spare)
             batch_refit(table, n, distances, products, coef)
@@ -64,14 +65,6 @@ def screen(
                     scale = m_scale(residuals, n, p, min(rival, 1.0), floor)
                 _insert(best, scales, coef, lane, scale)
     return best, scales
-
-
-@kernel
-def _trimming_weights(distances: Floats, n: int, h: int, spare: Floats) -> None:
-    sort_lanes(distances, n, spare)
-    edge = load(spare, h - 1)
-    for i in range(n):
-        store(distances, i, where(load(distances, i) <= edge, 1.0, 0.0))
 
 
 @kernel

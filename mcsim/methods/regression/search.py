@@ -14,8 +14,7 @@ from mcsim.kernels.lanes import WIDTH
 from mcsim.methods.regression.descent import descend_lts, descend_s
 from mcsim.methods.regression.design import Design
 from mcsim.methods.regression.least_squares import (
-    combine,
-    cross_products,
+    normal_equations,
     factorise,
     invert,
     leverages,
@@ -123,13 +122,13 @@ class Search:
         The level's other rows then have no weight, so no step ever brings them back.
         """
         table, n, p, floor = design.table, design.n, design.p, design.resolution
-        untried, moves, stale = table[0] > 0, np.empty(table.shape[1]), True
+        untried, stale = table[0] > 0, True
         for _ in range(2 * p):
             if stale:
                 set_residuals(table, best.coef)
                 residuals = table[p].copy()
                 rejected = np.abs(residuals) > self.reach * max(best.scale, floor)
-                products = cross_products(table, 1.0 - rejected)
+                products = normal_equations(table, 1.0 - rejected)
                 products[range(p), range(p)] += 1e-7
                 factorise(products, p)
                 inverse = invert(products, p)
@@ -139,7 +138,7 @@ class Search:
                 break
             # The cheapest way to move this row. If it belongs to a level, the level moves with it.
             direction = inverse @ table[:p, row] / novelty[row]
-            combine(table, -direction, 0.0, moves)
+            moves = direction @ table[:p]
             level = np.flatnonzero(moves > 0.5)
             untried[level] = untried[row] = False
             if 2 * np.count_nonzero(rejected[level]) > len(level):

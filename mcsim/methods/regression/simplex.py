@@ -6,21 +6,20 @@ then solved with the true response.
 
 import numpy as np
 
-from mcsim.contracts import Floats
+from mcsim.contracts import Floats, Integers
 from mcsim.kernels.draws import draw_below
 from mcsim.kernels.jit import kernel
 from mcsim.kernels.selection import select_by_weight, select_pair
+from mcsim.kernels.vectors import combine_rows, row_products
 from mcsim.methods.regression.least_squares import (
     RESIDUALS,
-    combine,
-    pull,
-    refit,
-    set_residuals,
-    take_rows,
-    cross_products,
+    normal_equations,
     factorise,
     invert,
     leverages,
+    refit,
+    set_residuals,
+    take_rows,
 )
 
 _JITTER = 1e-9
@@ -52,7 +51,7 @@ def _solve(table: Floats, n: int, jitter: Floats, coef: Floats) -> tuple[Floats,
     rows = np.sort(np.random.default_rng(0).choice(n, size, replace=False))
     subsample = take_rows(table, rows)
     _solve(subsample, size, _padded(jitter[rows], subsample), coef)
-    products = cross_products(subsample, subsample[0] * 0 + 1)
+    products = normal_equations(subsample, subsample[0] * 0 + 1)
     products[range(p), range(p)] += 1e-7
     factorise(products, p)
     set_residuals(table, coef)
@@ -79,7 +78,7 @@ def _padded(values: Floats, table: Floats) -> Floats:
 
 @kernel
 def _jitter(n: int, length: int) -> Floats:
-    jitter, stream, steps = np.zeros(length), np.zeros(1, np.uint64), np.int64(2**52)
+    jitter, stream, steps = np.zeros(length), np.zeros(1, np.uint64), 2**52
     for i in range(n):
         jitter[i] = (draw_below(stream, steps) / steps - 0.5) * _JITTER
     return jitter
@@ -120,7 +119,7 @@ def _exchange(table: Floats, n: int, jitter: Floats, coef: Floats) -> tuple[Floa
     for _ in range(1000 * p + n):
         for i in range(length):
             signs[i] = -outside[i] if residuals[i] < 0 else outside[i]
-        pull(table, signs, gradient)
+        row_products(table, p, signs, gradient)
         place, slope = _steepest(directions, basis, gradient)
         if place < 0:
             optimal = True
@@ -129,12 +128,12 @@ def _exchange(table: Floats, n: int, jitter: Floats, coef: Floats) -> tuple[Floa
         for k in range(p):
             direction[k] *= sense
             noise += 1e-11 * abs(direction[k])
-        # `moves` is the residuals' change for a unit step; rows that it brings to 0 can enter.
-        combine(table, direction, 0.0, moves)
+        # A unit step adds `moves` to the fitted values. Rows that it approaches can enter.
+        combine_rows(table, p, direction, moves)
         count = 0
         for i in range(n):
             rows[np.uint64(count)] = i
-            count += moves[i] * signs[i] < -noise
+            count += moves[i] * signs[i] > noise
         for k in range(count):
             row = np.uint64(rows[k])
             weights[k], steps[k] = abs(moves[row]), abs(residuals[row])
@@ -148,15 +147,15 @@ def _exchange(table: Floats, n: int, jitter: Floats, coef: Floats) -> tuple[Floa
             basis[place] = _UNDETERMINED
             continue
 
-        step = -residuals[entering] / moves[entering]
+        step = residuals[entering] / moves[entering]
         for i in range(length):
-            residuals[i] += step * moves[i]
+            residuals[i] -= step * moves[i]
         if basis[place] >= 0:
             outside[basis[place]] = 1.0
         basis[place], outside[entering], residuals[entering] = entering, 0.0, 0.0
         for k in range(p):
             coef[k] += step * direction[k]
-            direction[k] /= -moves[entering]
+            direction[k] /= moves[entering]
             gradient[k] = table[k, entering]
         for j in range(p):
             if j != place:
@@ -169,7 +168,7 @@ def _exchange(table: Floats, n: int, jitter: Floats, coef: Floats) -> tuple[Floa
 
 
 @kernel
-def _steepest(directions: Floats, basis: Floats, gradient: Floats) -> tuple[int, float]:
+def _steepest(directions: Floats, basis: Integers, gradient: Floats) -> tuple[int, float]:
     """The place to exchange and the pull along its direction. Empty places go first; -1 is none."""
     place, best, best_slope = -1, 0.0, 0.0
     for j in range(len(basis)):
@@ -189,7 +188,7 @@ def _steepest(directions: Floats, basis: Floats, gradient: Floats) -> tuple[int,
 
 
 @kernel
-def _through_basis(table: Floats, basis: Floats, directions: Floats, coef: Floats) -> Floats:
+def _through_basis(table: Floats, basis: Integers, directions: Floats, coef: Floats) -> Floats:
     p, exact = len(coef), np.empty(len(coef))
     for k in range(p):
         exact[k] = coef[k]

@@ -54,7 +54,7 @@ def standardise(
         frame[0, j], frame[1, j], share = _locate(X, (j - 1) * skip, step, n, probe)
         ties = max(ties, share)
     frame[0, p], frame[1, p], _ = _locate(
-        y, np.int64(0), np.int64(1), n, np.empty(2 * min(n, y_probe))
+        y, 0, 1, n, np.empty(2 * min(n, y_probe))
     )
 
     for start in range(0, n, _BLOCK):

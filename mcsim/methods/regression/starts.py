@@ -9,8 +9,9 @@ from mcsim.contracts import Floats
 from mcsim.kernels.draws import Stream, draw_next
 from mcsim.kernels.jit import kernel
 from mcsim.kernels.lanes import WIDTH, any_lane, load, splat, sqrt, store, where
+from mcsim.kernels.moments import NEGLIGIBLE_VARIANCE
 from mcsim.kernels.sorting import empty_block
-from mcsim.methods.regression.least_squares import SINGULAR, Four, add_products, four_zeros
+from mcsim.methods.regression.least_squares import Four, add_products, four_zeros
 
 # A row depends on those before it if no more than this share of its squared length is new.
 _DEPENDENT = 1e-16
@@ -174,7 +175,7 @@ def _solve(products: Floats, coef: Floats) -> None:
             scaled = load(products, (j, k)) * load(products, (k, k))
             store(coef, k, scaled)
             pivot -= scaled * load(products, (j, k))
-        store(products, (j, j), where(pivot > SINGULAR * diagonal, 1.0 / pivot, 0.0))
+        store(products, (j, j), where(pivot > NEGLIGIBLE_VARIANCE * diagonal, 1.0 / pivot, 0.0))
         for i in range(j + 1, p + 1):
             value = load(products, (i, j))
             for k in range(j):
