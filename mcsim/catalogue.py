@@ -4,6 +4,7 @@ from pathlib import Path
 
 GENERATORS = {
     "bilinear": "mcsim.generators.bilinear:bilinear",
+    "linear": "mcsim.generators.linear:linear",
 }
 
 METHODS = {
@@ -11,6 +12,13 @@ METHODS = {
     "pls_sd": "mcsim.methods.pls.plug_in:pls_sd",
     "pls_kursd": "mcsim.methods.pls.plug_in:pls_kursd",
     "rsimpls": "mcsim.methods.pls.rsimpls:rsimpls",
+    "ols": "mcsim.methods.regression.classical:ols",
+    "wls": "mcsim.methods.regression.classical:wls",
+    "huber": "mcsim.methods.regression.huber:huber",
+    "mm": "mcsim.methods.regression.mm:mm",
+    "l1": "mcsim.methods.regression.l1:l1",
+    "lts": "mcsim.methods.regression.lts:lts",
+    "krr": "mcsim.methods.regression.krr:krr",
 }
 
 METRICS = {
@@ -25,6 +33,9 @@ METRICS = {
         "outliers_found",
         "clean_flagged",
         "components",
+        "bias",
+        "coverage",
+        "interval_length",
     )
 }
 

@@ -4,10 +4,17 @@ b is the fitted slope and β the true one. With several responses, both are read
 """
 
 import math
+from typing import Annotated, TypeAlias
 
 import numpy as np
+from annotated_types import Ge, Gt, Lt
 
 from mcsim.contracts import Fit, Flags, Floats, Sample, metric
+from mcsim.errors import ParameterError
+
+# 0 is the intercept, and 1 the first predictor's slope.
+Coefficient: TypeAlias = Annotated[int, Ge(0)]
+Level: TypeAlias = Annotated[float, Gt(0), Lt(1)]
 
 
 @metric(better="lower")
@@ -72,6 +79,44 @@ def clean_flagged(sample: Sample, fit: Fit) -> float | None:
 def components(sample: Sample, fit: Fit) -> float | None:
     """The number of PLS components that the fit used."""
     return fit.n_components
+
+
+def bias(sample: Sample, fit: Fit, *, coefficient: Coefficient = 1) -> float:
+    """One coefficient's error, whose mean is its bias; 0 is the intercept, 1 the first slope."""
+    fitted, true = _slopes(sample, fit)
+    if true.size != len(true):
+        raise ValueError("this metric needs a single response")
+    if not 0 <= coefficient <= len(true):
+        raise ParameterError("coefficient", f"must be from 0 to {len(true)}, not {coefficient}")
+    if coefficient == 0:
+        return np.subtract(fit.intercept, sample.intercept).item()
+    return fitted.item(coefficient - 1) - true.item(coefficient - 1)
+
+
+def coverage(
+    sample: Sample, fit: Fit, *, coefficient: Coefficient = 1, level: Level = 0.95
+) -> float | None:
+    """1 if the coefficient's confidence interval holds the truth, else 0. Needs standard errors."""
+    length = interval_length(sample, fit, coefficient=coefficient, level=level)
+    if length is None or math.isnan(length):
+        return length
+    return float(abs(bias(sample, fit, coefficient=coefficient)) <= length / 2)
+
+
+def interval_length(
+    sample: Sample, fit: Fit, *, coefficient: Coefficient = 1, level: Level = 0.95
+) -> float | None:
+    """The length of the coefficient's confidence interval. Needs standard errors."""
+    from scipy.special import stdtrit  # slow to import, and most studies do without it
+
+    errors = fit.standard_errors
+    if errors is None:
+        return None
+    if not 0 <= coefficient < len(errors):
+        raise ParameterError(
+            "coefficient", f"must be from 0 to {len(errors) - 1}, not {coefficient}"
+        )
+    return float(2 * stdtrit(fit.degrees_of_freedom, (1 + level) / 2) * errors[coefficient])
 
 
 def _share_flagged(fit: Fit, rows: Flags) -> float | None:

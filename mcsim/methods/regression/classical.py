@@ -11,10 +11,10 @@ from mcsim.methods.regression.design import Design, check_choice, check_shape
 from mcsim.methods.regression.least_squares import (
     RESIDUALS,
     add_solution,
-    normal_equations,
     factorise,
     invert,
     leverages,
+    normal_equations,
     sandwich,
 )
 

@@ -13,8 +13,8 @@ from mcsim.kernels.vectors import row_products
 from mcsim.methods.regression.least_squares import (
     RESIDUALS,
     add_solution,
-    normal_equations,
     factorise,
+    normal_equations,
     set_residuals,
 )
 from mcsim.methods.regression.scales import S_TUNING, bisquare_root, m_scale, trimmed_scale

@@ -14,10 +14,10 @@ from mcsim.methods.regression.least_squares import (
     RESIDUALS,
     RESPONSE,
     add_solution,
-    normal_equations,
     empty_table,
     factorise,
     invert,
+    normal_equations,
     refit,
     set_residuals,
     weighted_inverse,
@@ -102,7 +102,9 @@ class Design:
             self._orthogonalise(sample, resists == "rows")
             self.coef, self.inverse, _, _ = _ordinary_fit(self.table)
         if not self.unit:
-            warnings.warn("the response y is constant, so every slope is 0", DataWarning, stacklevel=3)
+            warnings.warn(
+                "the response y is constant, so every slope is 0", DataWarning, stacklevel=3
+            )
 
     @property
     def residuals(self) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 
 from mcsim.contracts import Floats
 from mcsim.kernels.jit import kernel
-from mcsim.kernels.lanes import WIDTH, Lanes, load, maximum, minimum, splat, sqrt, store, where
+from mcsim.kernels.lanes import WIDTH, Lanes, load, maximum, minimum, splat, sqrt, store
 from mcsim.kernels.ranks import mark_smallest
 from mcsim.kernels.sorting import empty_block, sort_lanes
 from mcsim.methods.regression.scales import (

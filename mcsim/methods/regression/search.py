@@ -14,10 +14,10 @@ from mcsim.kernels.lanes import WIDTH
 from mcsim.methods.regression.descent import descend_lts, descend_s
 from mcsim.methods.regression.design import Design
 from mcsim.methods.regression.least_squares import (
-    normal_equations,
     factorise,
     invert,
     leverages,
+    normal_equations,
     set_residuals,
     take_rows,
 )

@@ -13,10 +13,10 @@ from mcsim.kernels.selection import select_by_weight, select_pair
 from mcsim.kernels.vectors import combine_rows, row_products
 from mcsim.methods.regression.least_squares import (
     RESIDUALS,
-    normal_equations,
     factorise,
     invert,
     leverages,
+    normal_equations,
     refit,
     set_residuals,
     take_rows,

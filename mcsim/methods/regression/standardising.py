@@ -53,9 +53,7 @@ def standardise(
     for j in range(1, p):
         frame[0, j], frame[1, j], share = _locate(X, (j - 1) * skip, step, n, probe)
         ties = max(ties, share)
-    frame[0, p], frame[1, p], _ = _locate(
-        y, 0, 1, n, np.empty(2 * min(n, y_probe))
-    )
+    frame[0, p], frame[1, p], _ = _locate(y, 0, 1, n, np.empty(2 * min(n, y_probe)))
 
     for start in range(0, n, _BLOCK):
         first, end = np.uint64(start), np.uint64(min(start + _BLOCK, n))
