@@ -37,3 +37,14 @@ def draw_next(stream: Stream, rows: Integers, taken: int) -> int:
     other = taken + draw_below(stream, len(rows) - taken)
     rows[taken], rows[other] = rows[other], rows[taken]
     return rows[taken]
+
+
+@kernel
+def draw_subsets(stream: Stream, pools: Integers, count: int, size: int) -> Integers:
+    """`count` subsets of `size` distinct entries, from each row of `pools` in turn (shuffled)."""
+    subsets = np.empty((count, size), np.int64)
+    for subset in range(count):
+        pool = pools[subset % len(pools)]
+        for taken in range(size):
+            subsets[subset, taken] = draw_next(stream, pool, taken)
+    return subsets

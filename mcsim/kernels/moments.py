@@ -64,11 +64,11 @@ def _centred_piece(columns: Floats, center: Floats, first: int, piece: Floats) -
     return count
 
 
-def moments(columns: Floats, weights: Floats | Flags) -> tuple[Floats, Floats]:
-    """The mean and covariance (divisor: count minus one) of the rows with weight 1, or True."""
-    weights = weights.astype(np.float64, copy=False)
+def moments(columns: Floats, rows: Flags) -> tuple[Floats, Floats]:
+    """The mean and covariance (divisor: count minus one) of the marked rows."""
+    weights = rows / max(int(np.count_nonzero(rows)) - 1, 1)
     mean = weighted_mean(columns, weights)
-    return mean, cross_products(columns, mean, weights) / max(np.count_nonzero(weights) - 1, 1)
+    return mean, cross_products(columns, mean, weights)
 
 
 @kernel

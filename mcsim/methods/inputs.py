@@ -1,9 +1,11 @@
 """A sample's arrays, checked, in the layout that the kernels use."""
 
+import warnings
+
 import numpy as np
 
 from mcsim.contracts import Floats, Sample
-from mcsim.errors import InputError
+from mcsim.errors import DataWarning, InputError
 from mcsim.kernels.jit import kernel
 
 # Within these limits, no square or ratio of squares can overflow.
@@ -85,3 +87,8 @@ def column_names(sample: Sample, columns: np.ndarray) -> str:
     """The first few of these columns' names, as a list in a sentence."""
     listed = ", ".join(column_name(sample, column) for column in columns[:8])
     return listed if len(columns) <= 8 else f"{listed} and {len(columns) - 8} more"
+
+
+def warn(message: str) -> None:
+    """Tell the user of a feature of the data."""
+    warnings.warn(message, DataWarning, stacklevel=3)

@@ -1,0 +1,67 @@
+"""A fitted PLS model, and how far rows lie from it.
+
+Functions here take `columns`: the p predictors and then the q responses, one in each array row.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mcsim.contracts import Fit, Flags, Floats
+from mcsim.kernels.moments import squared_distances
+from mcsim.methods.quantiles import chi_square
+from mcsim.methods.scatter.robpca import subspace_distances
+
+
+@dataclass(slots=True, kw_only=True)
+class PLSFit(Fit):
+    """A `Fit` with its A components. The scores of a row are ``rotations @ (x - center[:p])``.
+
+    Attributes
+    ----------
+    center : (p + q,) array, a point on the fitted plane
+    rotations, loadings : (A, p) arrays; ``scores @ loadings`` approximates the centred x
+    score_center, score_scatter : (A,) and (A, A) arrays, of the rows that the fit rests on
+    residual_scatter : (q, q) array, never below rounding error
+    coverage : how many rows the cutoff for orthogonal distances rests on
+    x_scale : (p,) array of the units in which orthogonal distances are measured, if scaled
+    cv_errors : the cross-validated error for 1, 2, ... components, if they were chosen so
+    """
+
+    center: Floats
+    rotations: Floats
+    loadings: Floats
+    score_center: Floats
+    score_scatter: Floats
+    residual_scatter: Floats
+    coverage: int
+    x_scale: Floats | None = None
+    cv_errors: Floats | None = None
+
+
+def residuals(fit: PLSFit, columns: Floats) -> Floats:
+    """The (q, n) errors of prediction, computed about the center so that offsets cost no digits."""
+    p = len(fit.coef)
+    centred = columns - fit.center[:, None]
+    return centred[p:] - fit.coef.reshape(p, -1).T @ centred[:p]
+
+
+def squared_residual_distances(errors: Floats, scatter: Floats) -> Floats:
+    """The squared Mahalanobis length of each row's (q,) errors."""
+    return squared_distances(errors, np.zeros(len(errors)), scatter, 0.0)
+
+
+def fits_well(errors: Floats, scatter: Floats) -> Flags:
+    """Which rows have a squared residual distance within χ²(q, 0.975)."""
+    return squared_residual_distances(errors, scatter) <= chi_square(len(errors), 0.975)
+
+
+def orthogonal_distances(fit: PLSFit, columns: Floats) -> Floats:
+    """How far each row's predictors lie from the space of the components."""
+    p = len(fit.coef)
+    centred = columns[:p] - fit.center[:p, None]
+    rotations, loadings = fit.rotations, fit.loadings
+    if fit.x_scale is not None:
+        centred /= fit.x_scale[:, None]
+        rotations, loadings = rotations * fit.x_scale, loadings / fit.x_scale
+    return subspace_distances(centred, rotations, loadings, fit.score_scatter.trace() ** 0.5)

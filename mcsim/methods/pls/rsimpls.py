@@ -1,0 +1,127 @@
+"""RSIMPLS (Hubert and Vanden Branden, 2003): ROBPCA, SIMPLS and a reweighted regression."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Annotated
+
+import numpy as np
+from annotated_types import Ge, Le
+
+from mcsim.contracts import Floats, Sample, checked_by
+from mcsim.errors import ParameterError
+from mcsim.kernels.moments import cross_products, inverse_root, moments
+from mcsim.methods.inputs import dimensions
+from mcsim.methods.pls.fitting import Components, check_components, fit_pls
+from mcsim.methods.pls.model import PLSFit, fits_well, orthogonal_distances
+from mcsim.methods.pls.simpls import regression, simpls
+from mcsim.methods.scatter.robpca import Subspace, robpca
+from mcsim.methods.scatter.standardise import median_and_unit
+from mcsim.methods.scatter.univariate_mcd import orthogonal_cutoff
+
+
+def _check(sample: Sample, n_components: Components, **_: object) -> None:
+    check_components(sample, n_components)
+    n, _p, q = dimensions(sample)
+    if n_components != "cv" and n < n_components + q + 2:
+        raise ParameterError(
+            "n_components",
+            f"{n_components} needs at least {n_components + q + 2} rows in RSIMPLS, "
+            f"but there are {n}",
+        )
+
+
+@checked_by(_check)
+def rsimpls(
+    sample: Sample,
+    rng: np.random.Generator,
+    *,
+    n_components: Components = 2,
+    alpha: Annotated[float, Ge(0.5), Le(1)] | None = None,
+    scale: bool = False,
+) -> PLSFit:
+    """RSIMPLS: SIMPLS from the ROBPCA scatter, then a reweighted regression. Allows p > n.
+
+    Parameters
+    ----------
+    n_components : how many components, or "cv" to choose by robust cross-validation
+    alpha : about the share of rows assumed clean. The default is 0.5, or 0.75 with fewer than
+        10 rows per component and response, where 0.5 is erratic
+    scale : whether to divide each predictor by its median absolute deviation first
+    """
+    _check(sample, n_components)
+    return fit_pls(sample, partial(_path, rng, alpha), n_components, scale, robust=True)
+
+
+def coverage(n: int, k: int, alpha: float | None) -> int:
+    """h, the number of rows that ROBPCA in `k` dimensions rests on."""
+    if alpha is None:
+        alpha = 0.5 if n >= 10 * k else 0.75
+    half = (n + k + 1) // 2
+    return int(2 * half - n + 2 * (n - half) * alpha)
+
+
+def _path(
+    rng: np.random.Generator, alpha: float | None, columns: Floats, p: int, counts: Sequence[int]
+) -> list[PLSFit]:
+    d, n = columns.shape
+    median = median_and_unit(columns)[0]
+    centred = columns - median[:, None]
+    varying = np.asarray(centred.any(axis=1))
+    # Wide data are expressed in their own span, which keeps every distance.
+    basis, reduced = np.linalg.qr(centred) if d > n else (None, centred)
+    fits = []
+    for count in counts:
+        h = coverage(n, count + d - p, alpha)
+        center, factor, regular = robpca(np.ascontiguousarray(reduced), count + d - p, h, rng)
+        if basis is not None:
+            center, factor = basis @ center, basis @ factor
+        subspace = Subspace(median + center * varying, factor * varying[:, None], regular)
+        fits.append(robust_regression(columns, p, count, subspace, h))
+    return fits
+
+
+def robust_regression(columns: Floats, p: int, count: int, subspace: Subspace, h: int) -> PLSFit:
+    """The RSIMPLS fit that follows from ROBPCA of the joint rows."""
+    rotations, loadings, *_ = simpls(subspace.factor, 1.0, subspace.center, p, count)
+    k = len(rotations)
+    stacked = np.concatenate([rotations @ (columns[:p] - subspace.center[:p, None]), columns[p:]])
+    rows = subspace.regular
+    for refit in (False, True):
+        mean, scatter = moments(stacked, rows)
+        slopes, errors = _least_squares(stacked - mean[:, None], scatter, k)
+        center = np.concatenate([subspace.center[:p], mean[k:] - mean[:k] @ slopes])
+        weights = rows.astype(np.float64)
+        residual = cross_products(errors, np.zeros(len(errors)), weights / (weights.sum() - 1))
+        coef, intercept, residual, scale = regression(
+            rotations, slopes, center, residual, scatter[k:, k:].copy()
+        )
+        if not refit:
+            score_center, score_scatter = mean[:k], scatter[:k, :k]
+        rows = fits_well(errors, residual)
+
+    fit = PLSFit(
+        coef,
+        intercept,
+        weights=weights,
+        scale=scale if len(errors) == 1 else None,
+        n_components=k,
+        center=center,
+        rotations=rotations,
+        loadings=loadings,
+        score_center=score_center,
+        score_scatter=score_scatter,
+        residual_scatter=residual,
+        coverage=h,
+    )
+    distances = orthogonal_distances(fit, columns)
+    fit.outliers = ~rows | (distances > orthogonal_cutoff(distances, h))
+    return fit
+
+
+def _least_squares(centred: Floats, scatter: Floats, k: int) -> tuple[Floats, Floats]:
+    """The slopes (k, q) of the responses on the first `k` variables, and the errors (q, n)."""
+    root, independent = np.empty((k, k)), np.empty(k)
+    inverse_root(scatter[:k, :k].copy(), 1e-200, root, independent)
+    root *= independent[:, None]
+    slopes = root.T @ (root @ scatter[:k, k:])
+    return slopes, centred[k:] - slopes.T @ centred[:k]

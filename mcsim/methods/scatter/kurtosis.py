@@ -1,0 +1,101 @@
+"""The directions in which whitened data have the largest and the smallest kurtosis."""
+
+import numpy as np
+
+from mcsim.contracts import Floats
+from mcsim.kernels.jit import kernel
+from mcsim.kernels.moments import cross_products, inverse_root, squared_lengths
+from mcsim.kernels.vectors import combine_rows, dot, normalise, row_products, symmetric_eigen
+
+_MOST_STEPS = 30
+_MOST_HALVINGS = 20
+_TOLERANCE = 1e-6
+_LEAST_CURVATURE = 1e-6
+
+
+def kurtosis_directions(white: Floats) -> Floats:
+    """Two unit vectors v, as rows: a local maximum and a local minimum of mean((vᵀe)⁴)."""
+    inverse_squares = 1 / np.maximum(squared_lengths(white), 1e-300)
+    mean = white @ np.sqrt(inverse_squares) / white.shape[1]
+    second_moment = cross_products(white, np.zeros(len(white)), inverse_squares / white.shape[1])
+    axes = symmetric_eigen(second_moment - mean[:, None] * mean)[1]
+    squares = (axes @ white) ** 2
+    kurtoses = np.einsum("ij,ij->i", squares, squares)
+    directions = np.empty((2, len(white)))
+    for row, axis, end, sign in ((0, kurtoses.argmax(), -1, 1.0), (1, kurtoses.argmin(), 0, -1.0)):
+        fourth_moment = cross_products(white, np.zeros(len(white)), squares[axis])
+        directions[row] = symmetric_eigen(fourth_moment)[1][end]
+        _climb(white, directions[row], sign)
+    return directions
+
+
+@kernel
+def _climb(white: Floats, direction: Floats, sign: float) -> None:
+    """Move `direction` by Newton steps on the sphere to a local maximum of sign * kurtosis."""
+    d, n = white.shape
+    projection, powers = np.empty(n), np.empty(n)
+    gradient, trial, origin = np.empty(d), np.empty(d), np.zeros(d)
+    kurtosis = _kurtosis(white, direction, projection)
+    for _ in range(_MOST_STEPS):
+        for i in range(n):
+            powers[i] = projection[i] ** 3 * (4 / n)
+        row_products(white, d, powers, gradient)
+        for j in range(d):
+            gradient[j] -= 4 * kurtosis * direction[j]
+        if dot(gradient, gradient) < _TOLERANCE**2:
+            return
+        for i in range(n):
+            powers[i] = projection[i] ** 2 * (12 / n)
+        curvature = cross_products(white, origin, powers)
+        # Restrict the Hessian to the tangent space, using (12 mean(t² e eᵀ)) v = 3 g + 12 f v, and
+        # turn it so that it is positive near the optimum. Along v itself it becomes 1.
+        for j in range(d):
+            for k in range(d):
+                along = direction[j] * direction[k]
+                mixed = 3 * (gradient[j] * direction[k] + direction[j] * gradient[k])
+                tangent = curvature[j, k] - mixed - 4 * kurtosis * (2 * along + (j == k))
+                curvature[j, k] = along - sign * tangent
+        step, length = _newton_step(curvature, gradient), sign
+        for _ in range(_MOST_HALVINGS + 1):
+            for j in range(d):
+                trial[j] = direction[j] + length * step[j]
+            normalise(trial)
+            reached = _kurtosis(white, trial, projection)
+            if sign * reached > sign * kurtosis:
+                break
+            length /= 2
+        else:
+            return
+        kurtosis = reached
+        for j in range(d):
+            direction[j] = trial[j]
+
+
+@kernel
+def _kurtosis(white: Floats, direction: Floats, projection: Floats) -> float:
+    combine_rows(white, len(white), direction, projection)
+    total = 0.0
+    for i in range(len(projection)):
+        total += projection[i] ** 4
+    return total / len(projection)
+
+
+@kernel
+def _newton_step(curvature: Floats, gradient: Floats) -> Floats:
+    """Solve with the absolute values of the curvature's eigenvalues, floored."""
+    d = len(gradient)
+    root, parts, step = np.empty((d, d)), np.empty(d), np.empty(d)
+    inverse_root(curvature, 1.0, root, parts)
+    inverse_trace = 0.0
+    for j in range(d):
+        inverse_trace += dot(root[j], root[j])
+    if inverse_trace < 1 / _LEAST_CURVATURE:
+        # Every eigenvalue is above the floor already, so the Cholesky factor gives the same step.
+        row_products(root, d, gradient, parts)
+    else:
+        values, root = symmetric_eigen(curvature)
+        row_products(root, d, gradient, parts)
+        for j in range(d):
+            parts[j] /= max(abs(values[j]), _LEAST_CURVATURE)
+    combine_rows(root, d, parts, step)
+    return step

@@ -1,0 +1,86 @@
+"""The Stahel-Donoho estimator: weights that fall with each row's projection outlyingness."""
+
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from mcsim.contracts import Flags, Floats
+from mcsim.errors import InputError
+from mcsim.kernels.draws import draw_subsets, stream_from
+from mcsim.kernels.moments import cross_products, squared_distances, weighted_mean
+from mcsim.methods.quantiles import chi_square, normal
+from mcsim.methods.scatter.outlyingness import hyperplane_directions, outlyingness
+
+Weights: TypeAlias = Literal["smooth", "huber"]
+Directions: TypeAlias = Literal["hyperplane", "gaussian"]
+
+
+class Weighting(NamedTuple):
+    """A robust location m and scatter, as weights that serve in any coordinates.
+
+    m is the mean weighted by `location`, and the scatter is Σ `scatter` (z - m)(z - m)ᵀ.
+    """
+
+    location: Floats
+    scatter: Floats
+    outliers: Flags
+
+
+def stahel_donoho(
+    standard: Floats,
+    p: int,
+    unit: Floats,
+    rng: np.random.Generator,
+    weights: Weights,
+    directions: Directions,
+    count: int,
+) -> Weighting:
+    """Weigh the rows of `standard` (d, n), which is `p` predictors and then responses over `unit`.
+
+    Outliers are the rows of weight zero. Huber weights never vanish, so there they are the rows
+    whose squared distance passes χ²(d, 0.975).
+    """
+    d, n = standard.shape
+    vectors = _draw_directions(standard, unit, rng, directions, count)
+    cutoff = chi_square(d, 0.95)
+    if weights == "huber":
+        squares = outlyingness(standard, p, vectors, (n - 1) // 2, n // 2) ** 2 / cutoff
+        location = spread = 1 / np.maximum(squares, 1.0)
+    else:
+        low, high = d - 1 + (n + 1) // 2, d - 1 + (n + 2) // 2
+        consistency = normal((1 + low / n) / 2)
+        squares = (outlyingness(standard, p, vectors, low - 1, high - 1) * consistency) ** 2
+        ramp = np.minimum(np.maximum((1 - squares / cutoff) / 0.36, 0.0), 1.0)
+        location = ramp * ramp * (3 - 2 * ramp)
+        spread = location * location
+        if np.count_nonzero(location) <= d:
+            raise InputError(
+                f"the Stahel-Donoho weights reject nearly all of the {n} rows: there are too few "
+                f"for {d} variables, or too many are tied. Use rsimpls or robust_pls"
+            )
+
+    center = weighted_mean(standard, location)
+    spread = spread / spread.sum()
+    distances = squared_distances(standard, center, cross_products(standard, center, spread), 1.0)
+    ordered = np.sort(distances)
+    inflation = (ordered[(n - 1) // 2] + ordered[n // 2]) / 2 / chi_square(d, 0.5)
+    outliers = distances > inflation * chi_square(d, 0.975) if weights == "huber" else location == 0
+    return Weighting(location, spread * inflation, outliers)
+
+
+def _draw_directions(
+    standard: Floats, unit: Floats, rng: np.random.Generator, kind: Directions, count: int
+) -> Floats:
+    d, n = standard.shape
+    if kind == "gaussian":
+        # These are not affine equivariant, so they are drawn in the data's own units.
+        vectors = rng.standard_normal((count, d)) * (unit / unit.max())
+        return vectors / np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
+    stream, rows = stream_from(rng), np.arange(n)[None]
+    vectors = hyperplane_directions(standard, count, lambda m: draw_subsets(stream, rows, m, d))
+    if len(vectors) < count / 10:
+        raise InputError(
+            "so many values are tied that random rows hardly ever span a hyperplane. "
+            'Use directions="gaussian", rsimpls or robust_pls'
+        )
+    return vectors
