@@ -20,11 +20,15 @@ def moments(values: Floats) -> dict[str, Any]:
     # Centring on one of the values gives a constant metric its exact mean and no spread.
     origin = np.take_along_axis(values, present.argmax(axis=-1)[..., None], axis=-1)
     deviations = np.where(present, values - origin, 0.0)
+    # Dividing by a power of two is exact, and keeps a diverged method's squares finite.
+    unit = np.ldexp(0.5, np.frexp(np.abs(deviations).max(axis=-1))[1])
+    deviations /= unit[..., None]
     offset = deviations.sum(axis=-1) / valid
     np.subtract(deviations, offset[..., None], out=deviations, where=present)
     squares = np.square(deviations, out=deviations).sum(axis=-1)
-    sd = np.where(valid > 1, np.sqrt(squares / (valid - 1)), np.nan)
-    return {"mean": origin[..., 0] + offset, "sd": sd, "mcse": sd / np.sqrt(valid), "valid": valid}
+    sd = np.where(valid > 1, unit * np.sqrt(squares / (valid - 1)), np.nan)
+    mean = origin[..., 0] + unit * offset
+    return {"mean": mean, "sd": sd, "mcse": sd / np.sqrt(valid), "valid": valid}
 
 
 def quantiles(values: Floats, probabilities: Sequence[float]) -> Floats:

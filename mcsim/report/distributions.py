@@ -8,7 +8,6 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import to_rgba
-from matplotlib.lines import Line2D
 
 from mcsim.analysis import cells, statistics
 from mcsim.contracts import Floats, Integers
@@ -62,7 +61,7 @@ def ecdfs(results: xr.Dataset, metric: str, styles: Sequence[int], scale: str) -
     methods, values = cells.labels(results, "method"), _by_condition(results, metric)
     replicates = results.sizes["replicate"]
     note = f"The share of all {replicates} replicates with a value up to the one on the axis."
-    margin = panels.width_of(methods) + 1.3
+    margin = panels.legend_width(methods) + 0.7
     figure, grid = panels.panels(results, factor_names(results), (1.7, 1.9), margin, note)
     panels.set_scale(grid[0], "x", values, scale)
     panels.label_edges(grid, metric, "share of replicates")
@@ -80,8 +79,7 @@ def ecdfs(results: xr.Dataset, metric: str, styles: Sequence[int], scale: str) -
         ]:
             text = "\n".join(map(style.literal, lines))
             axes.text(1, 0.03, text, transform=axes.transAxes, ha="right", **_ALERT)
-    handles = {name: Line2D([], [], **look) for name, look in zip(methods, looks, strict=True)}
-    style.legend(figure, handles, loc="outside right center")
+    panels.draw_legend(figure, methods, looks)
     return figure
 
 

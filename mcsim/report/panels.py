@@ -1,15 +1,17 @@
 """A figure's panels, one per condition, and the scale of their shared axis."""
 
 import math
+import re
 import textwrap
 from collections.abc import Sequence
 from itertools import product
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from mcsim.analysis import cells, statistics
 from mcsim.contracts import Floats
@@ -18,6 +20,7 @@ from mcsim.report import style
 
 MOST_PANELS = 64
 MOST_COLUMNS = 5
+LEGEND_ROWS = 12
 # On a linear axis this much longer than a cell's typical value, that cell shrinks to a sliver.
 LOG_SPAN = 20
 
@@ -82,6 +85,20 @@ def width_of(labels: Sequence[str]) -> float:
     return 0.07 * max(map(len, labels))
 
 
+def legend_width(labels: Sequence[str]) -> float:
+    """Roughly the inches that a legend takes."""
+    return math.ceil(len(labels) / LEGEND_ROWS) * (width_of(labels) + 0.6)
+
+
+def draw_legend(
+    figure: style.Figure, labels: Sequence[str], looks: Sequence[dict[str, Any]]
+) -> None:
+    """Put a legend of lines to the right of the panels."""
+    entries = {label: Line2D([], [], **look) for label, look in zip(labels, looks, strict=True)}
+    columns = math.ceil(len(labels) / LEGEND_ROWS)
+    style.legend(figure, entries, loc="outside right center", ncols=columns)
+
+
 def set_scale(axes: Axes, which: Literal["x", "y"], values: Floats, scale: str) -> None:
     """Give an axis the scale that shows `values`, whose last axis holds one cell's.
 
@@ -96,26 +113,38 @@ def set_scale(axes: Axes, which: Literal["x", "y"], values: Floats, scale: str) 
     if scale == "linear" or not largest >= typical * (LOG_SPAN if scale == "auto" else 1):
         axis.set_major_locator(MaxNLocator(4 if which == "x" else 6, steps=[1, 2, 5, 10]))
         return
+    smallest = np.fmin.reduce(sizes, axis=None)
+    decades = math.log10(largest) - math.log10(smallest)
     if (values <= 0).any():
-        rescale("symlog", linthresh=10.0 ** math.floor(math.log10(typical)))
-        axis.get_major_locator().set_params(numticks=5)  # type: ignore[call-arg]
+        rescale("asinh", linear_width=typical)
+        signs = [sign for sign in (-1, 1) if (sign * values > 0).any()]
+        ticks = _powers_of_ten(2 * typical, largest, (3 if which == "x" else 6) // len(signs))
+        axis.set_major_locator(FixedLocator([0, *np.outer(signs, ticks).ravel()]))
     else:
         rescale("log")
-        span = largest / np.fmin.reduce(sizes, axis=None)
-        if span < 4:
+        if decades < 0.6:
             axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-        elif span < (20 if which == "x" else 200):
+        elif decades < (1.3 if which == "x" else 2.3):
             axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         else:
-            axis.set_major_locator(LogLocator(numticks=5 if which == "x" else 8))
+            ticks = _powers_of_ten(smallest / 1.2, largest * 1.2, 4 if which == "x" else 8)
+            axis.set_major_locator(FixedLocator(ticks))
+    if largest > 1e250:
+        # A diverged method's values leave no room for the usual margin below the largest float.
+        axes.set(**{f"{which}lim": (np.nanmin(values), np.nanmax(values))})
     axis.set_major_formatter(FuncFormatter(_tick))
     axis.set_minor_locator(NullLocator())
 
 
+def _powers_of_ten(low: float, high: float, most: int) -> list[float]:
+    """Up to `most` evenly spaced powers of ten, down from the last that `high` reaches."""
+    last = math.floor(math.log10(high))
+    first = min(math.ceil(math.log10(low)), last)
+    return [10.0**power for power in range(last, first - 1, -math.ceil((last - first + 1) / most))]
+
+
 def _tick(value: float, _position: int) -> str:
-    return (
-        f"{value:.4g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-").replace("-", "−")
-    )
+    return re.sub(r"e\+?(-?)0*", r"e\1", f"{value:.4g}").replace("-", "\N{MINUS SIGN}")
 
 
 def _levels(results: xr.Dataset, factor: str) -> list[str]:

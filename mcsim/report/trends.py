@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from mcsim.analysis import cells
 from mcsim.analysis.contrasts import compare
@@ -18,9 +17,6 @@ from mcsim.errors import InputError
 from mcsim.report import panels, style
 from mcsim.report.shortfall import REASONS, shortfall
 from mcsim.results import factor_names
-
-# Dashes break up a line that turns at every condition.
-_STEPS = {"marker": "", "linestyle": "-", "linewidth": 1}
 
 
 @dataclass(frozen=True)
@@ -72,7 +68,7 @@ def lines(
 
     others = [name for name in factors if name != x]
     note = f"{found.note} Bands: 95% intervals from the Monte Carlo standard error."
-    size, margin = (1.8, 1.6 if others else 2.8), panels.width_of(found.labels) + 1.3
+    size, margin = (1.8, 1.6 if others else 2.8), panels.legend_width(found.labels) + 0.7
     figure, grid = panels.panels(results, others, size, margin, note)
     panels.label_edges(grid, x, found.name)
     _set_level_axis(grid[0], levels)
@@ -88,7 +84,7 @@ def lines(
         for method, index in enumerate(found.styles):
             band = (np.clip(end[panel, method], *limits) for end in (low, high))
             axes.fill_between(levels, *band, color=style.colour(index), alpha=0.2, linewidth=0)
-    _draw_legend(figure, found)
+    panels.draw_legend(figure, found.labels, [style.line_style(index) for index in found.styles])
     return figure
 
 
@@ -110,13 +106,14 @@ def nested_loop(
     edges = np.arange(value.shape[1] + 1)
 
     heights = (3.2, 0.42 * len(factors))
-    size = (7.5 + panels.width_of(found.labels), sum(heights) + 0.2)
+    size = (7 + panels.legend_width(found.labels), sum(heights) + 0.2)
     note = f"{found.note} Each step is one condition; the staircases give its levels, lowest first."
     figure = panels.captioned(results, size, note)
     axes, key = figure.subplots(2, sharex=True, height_ratios=heights)
     _set_value_scale(axes, found, scale)
-    for row, index in zip(value, found.styles, strict=True):
-        look = style.line_style(index, **_STEPS)
+    # Dashes would break up a line that turns at every condition.
+    looks = [style.line_style(i, marker="", linestyle="-", linewidth=1) for i in found.styles]
+    for row, look in zip(value, looks, strict=True):
         axes.plot(edges.repeat(2)[1:-1], row.repeat(2), **look)
     _mark(axes, np.arange(0.5, edges[-1]), value, incomplete, found)
     axes.set(xlim=(0, edges[-1]), ylabel=style.literal(found.name))
@@ -125,7 +122,7 @@ def nested_loop(
     axes.tick_params(axis="x", length=0)
     axes.grid()
     _draw_staircases(key, results)
-    _draw_legend(figure, found, **_STEPS)
+    panels.draw_legend(figure, found.labels, looks)
     return figure
 
 
@@ -178,10 +175,10 @@ def _set_value_scale(axes: Axes, found: _Estimates, scale: str) -> None:
 
 
 def _fix_limits(axes: Axes, ends: Floats) -> tuple[float, float]:
-    """Widen the value axis to the bands' ends, but by no more than half of its length."""
+    """Widen the value axis to the bands' ends, but by no more than its own length."""
     transform = axes.yaxis.get_transform()
     bottom, top = transform.transform(np.array(axes.get_ylim()))
-    ends, room = transform.transform(ends[np.isfinite(ends)]), (top - bottom) / 2
+    ends, room = transform.transform(ends[np.isfinite(ends)]), top - bottom
     ends = np.append(ends.clip(bottom - room, top + room), [bottom, top])
     low, high = transform.inverted().transform(np.array([ends.min(), ends.max()]))
     return axes.set_ylim(low, high)
@@ -205,11 +202,6 @@ def _mark(axes: Axes, at: Floats, values: Floats, incomplete: Flags, found: _Est
             look |= {"transform": axes.get_xaxis_transform(), "clip_on": False, "markersize": 5}
             axes.plot(at[absent], 0.03 * crosses[absent], "x", **look)
             crosses += absent
-
-
-def _draw_legend(figure: style.Figure, found: _Estimates, **look: Any) -> None:
-    handles = [Line2D([], [], **style.line_style(index, **look)) for index in found.styles]
-    style.legend(figure, dict(zip(found.labels, handles, strict=True)), loc="outside right center")
 
 
 def _draw_staircases(axes: Axes, results: xr.Dataset) -> None:

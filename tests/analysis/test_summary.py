@@ -63,6 +63,12 @@ def test_a_large_offset_or_a_constant_loses_no_precision():
     assert summary["mean"].values.ravel().tolist() == [1e12 + 2, 0.1]
 
 
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_extreme_units_neither_overflow_nor_vanish(unit):
+    summary = mcsim.summarize(handmade([unit * np.array([1, 2, 3])]))
+    assert summary["sd"].item() / unit == pytest.approx(1)
+
+
 @pytest.mark.parametrize(
     ("better", "expected"),
     [("lower", [1, 1, 0, 0]), ("higher", [0, 0, 0, 1]), (None, [0, 0, 0, 0])],

@@ -60,7 +60,7 @@ def test_the_axis_is_logarithmic_only_where_needed_and_drops_nothing():
     assert mcsim.plot(handmade(values)).axes[0].get_xscale() == "linear"
     values[0, 0] = -1e6
     axes = mcsim.plot(handmade(values)).axes[0]
-    assert axes.get_xscale() == "symlog"
+    assert axes.get_xscale() == "asinh"
     assert axes.get_xlim()[0] < -1e6
 
 
