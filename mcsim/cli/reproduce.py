@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from mcsim.cli.running import stoppable
 from mcsim.errors import InputError, suggestion
 from mcsim.papers import PAPERS
 
@@ -31,7 +32,8 @@ def reproduce(
     disagreements: list[str] = []
     for name in [paper] if paper else PAPERS:
         print(f"Reproducing {name} ...", file=sys.stderr)
-        reproduction = import_module(PAPERS[name]).reproduce(jobs)
+        with stoppable():
+            reproduction = import_module(PAPERS[name]).reproduce(jobs)
         print(reproduction.text(), end="\n\n", flush=True)
         for path in reproduction.save(out, f"reproduce-{name}"):
             print(f"Wrote {path}", file=sys.stderr)

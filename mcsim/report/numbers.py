@@ -43,6 +43,6 @@ def _rounded(value: float, place: int) -> str:
     """`value` rounded to a multiple of 10**place; very large and small ones get an exponent."""
     value = round(value, -place) + 0.0
     first = _exponent(value, MOST_DIGITS + 1) if value else place
-    if -5 < first < 7:
+    if -6 < first < 7:
         return f"{value:.{max(-place, 0)}f}"
     return f"{value:.{first - place}e}" if value else "0"

@@ -1,0 +1,1 @@
+"""González, Peña and Romera's 2005 slides on PLSKurSD. published.csv has their two tables."""
