@@ -15,6 +15,7 @@ from mcsim.methods.regression.least_squares import (
     add_solution,
     factorise,
     normal_equations,
+    rounding_error,
     set_residuals,
 )
 from mcsim.methods.regression.scales import S_TUNING, bisquare_root, m_scale, trimmed_scale
@@ -42,17 +43,18 @@ def descend_s(table: Floats, n: int, coef: Floats, steps: int, floor: float) -> 
             store(scores, i, root * root * load(residuals, i))
         products = normal_equations(table, curvature)
         row_products(table, p, scores, products[p])
+        noise = np.sqrt(rounding_error(products, coef) / n)
         if factorise(products, p) or caution == 1:
             for j in range(p):
                 trial[j] = coef[j]
             change = np.sqrt(add_solution(products, trial) / n)
             set_residuals(table, trial)
             lower = m_scale(residuals, n, p, scale, floor)
-            if lower <= scale * (1 + 1e-12) + floor / 1e3:
+            if lower <= scale * (1 + 1e-12) + noise:
                 for j in range(p):
                     coef[j] = trial[j]
                 scale, caution = lower, caution / 3
-                if change <= _TOLERANCE * scale + floor / 10:
+                if change <= _TOLERANCE * scale + noise:
                     return scale, True
                 continue
             set_residuals(table, coef)
@@ -79,10 +81,10 @@ def descend_lts(
         before[j] = coef[j]
     for _ in range(steps):
         products = normal_equations(table, weights)
-        h = products[0, 0]
+        h, noise = products[0, 0], rounding_error(products, coef)
         factorise(products, p)
         gain = add_solution(products, coef) / h
-        settled = gain <= _TOLERANCE * scale**2 + (floor / 10) ** 2
+        settled = gain <= _TOLERANCE * scale**2 + noise / h
         for j in range(p):
             ahead[j] = coef[j] + _MOMENTUM * (coef[j] - before[j])
             before[j] = coef[j]

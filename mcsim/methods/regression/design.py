@@ -11,6 +11,7 @@ from mcsim.errors import DataWarning, InputError, ParameterError, suggestion
 from mcsim.kernels.jit import kernel
 from mcsim.methods.inputs import column_name, column_names, dimensions, joint_columns
 from mcsim.methods.regression.least_squares import (
+    EPSILON,
     RESIDUALS,
     RESPONSE,
     add_solution,
@@ -23,7 +24,6 @@ from mcsim.methods.regression.least_squares import (
     weighted_inverse,
 )
 from mcsim.methods.regression.standardising import (
-    EPSILON,
     restore_coef,
     restore_errors,
     standardise,
@@ -49,6 +49,17 @@ def check_shape(sample: Sample, **parameters: object) -> None:
             f"this method needs more rows than coefficients: at least {p + 2} rows for {p} "
             f"predictors and the intercept, but there are {n}. The PLS methods need fewer"
         )
+
+
+def check_majority(sample: Sample, **parameters: object) -> None:
+    """As `check_shape`, for a scale that collapses if over half the rows can be fitted exactly."""
+    n, p, _ = dimensions(sample)
+    if n < 2 * (p + 1):
+        raise InputError(
+            f"this method needs twice as many rows as coefficients: at least {2 * (p + 1)} rows "
+            f"for {p} predictors and the intercept, but there are {n}. The PLS methods need fewer"
+        )
+    check_shape(sample)
 
 
 def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
@@ -128,9 +139,13 @@ class Design:
 
     def standard_errors(self, covariance: Floats, factor: float = 1.0) -> Floats:
         """In the data's units, from the coefficients' covariance `factor` * `covariance`."""
-        if self._basis is not None:
-            covariance = self._basis @ covariance @ self._basis.T
-        return restore_errors(self._frame, covariance, factor)
+        if self._basis is None:
+            return restore_errors(self._frame, covariance, factor)
+        # The intercept is moved to the origin first, while the covariance is well conditioned.
+        contrasts, frame = self._basis.copy(), self._frame.copy()
+        contrasts[0] -= self._offsets() @ self._basis
+        frame[0] = 0.0
+        return restore_errors(frame, contrasts @ covariance @ contrasts.T, factor)
 
     def fit(
         self,
@@ -156,6 +171,10 @@ class Design:
             degrees_of_freedom=self.n - self.p,
             converged=converged,
         )
+
+    def _offsets(self) -> Floats:
+        centres, units = self._frame[:, :-1]
+        return centres / np.where(units, units, np.inf)
 
     def _refuse_values(self, sample: Sample) -> None:
         joint_columns(sample)  # names a value that is missing, infinite or too large in itself
@@ -188,9 +207,8 @@ class Design:
         self.table = table
 
     def _independent_columns(self, sample: Sample, triangle: Floats) -> list[int]:
-        centres, units = self._frame[:, :-1]
         sizes = np.linalg.norm(triangle, axis=0)
-        rounding = 4 * EPSILON * sizes[0] * np.abs(centres) / np.where(units, units, np.inf)
+        rounding = 4 * EPSILON * sizes[0] * np.abs(self._offsets())
         kept, notes = [0], []
         # The kept columns times `mixing` are the orthonormal `axes`.
         axes, mixing = np.zeros((2, self.p, self.p))

@@ -18,6 +18,8 @@ from mcsim.kernels.vectors import add_rows
 
 RESIDUALS, RESPONSE = -2, -1
 
+EPSILON = float(np.finfo(np.float64).eps)
+
 # Rows summed at a time, so that each is read from memory once.
 _CHUNK = 1024
 
@@ -133,17 +135,27 @@ def add_solution(factor: Floats, coef: Floats) -> float:
 
 
 @kernel
+def rounding_error(products: Floats, coef: Floats) -> float:
+    """A bound on the weighted sum of squares of the residuals' rounding errors."""
+    p = len(coef)
+    total = abs(products[p, p])
+    for j in range(p):
+        total += abs(products[j, j]) * coef[j] ** 2
+    return total * p * (4 * EPSILON) ** 2
+
+
+@kernel
 def refit(table: Floats, weights: Floats, coef: Floats) -> float:
     """Move `coef` and the residuals to the weighted least squares fit.
 
-    Returns the weighted root mean square change of the fitted values.
+    Returns the weighted root mean square change of the fitted values, less its rounding error.
     """
     products = normal_equations(table, weights)
-    total = products[0, 0]
+    total, noise = products[0, 0], rounding_error(products, coef)
     factorise(products, len(coef))
     size = add_solution(products, coef)
     set_residuals(table, coef)
-    return np.sqrt(size / total)
+    return np.sqrt(max(size - noise, 0.0) / total)
 
 
 @kernel

@@ -6,7 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from mcsim.contracts import Fit, Sample, checked_by
-from mcsim.methods.regression.design import Design, check_shape
+from mcsim.methods.regression.design import Design, check_majority
 from mcsim.methods.regression.least_squares import RESIDUALS, refit
 from mcsim.methods.regression.outcomes import exact_fit, flag, warn_of_ties
 from mcsim.methods.regression.scales import coverage, trimmed_scale
@@ -17,7 +17,7 @@ _KEPT_SHARE = 0.975
 _CUTOFF = _NORMAL.inv_cdf((1 + _KEPT_SHARE) / 2)
 
 
-@checked_by(check_shape)
+@checked_by(check_majority)
 def lts(sample: Sample, rng: np.random.Generator, *, starts: Starts = 500) -> Fit:
     """Reweighted least trimmed squares, with 50% breakdown.
 
@@ -25,6 +25,7 @@ def lts(sample: Sample, rng: np.random.Generator, *, starts: Starts = 500) -> Fi
     ----------
     starts : the number of random starts in the search
     """
+    check_majority(sample)
     design = Design(sample, resists="rows")
     table, n, p = design.table, design.n, design.p
     _, converged, coef = FAST_LTS.minimise(design, rng, starts)

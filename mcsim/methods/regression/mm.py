@@ -47,4 +47,6 @@ def _standard_errors(design: Design, scale: float, initial: Floats) -> Floats:
     spread = np.outer(drift, drift) * (loss.dot(loss) - design.n / 4)
     errors = design.standard_errors(fixed_scale - shared - shared.T + spread, scale**2)
     # In small samples the terms for the estimated scale can make a variance negative.
-    return design.standard_errors(fixed_scale, scale**2) if np.isnan(errors).any() else errors
+    if not errors.all():
+        return np.where(errors, errors, design.standard_errors(fixed_scale, scale**2))
+    return errors

@@ -42,8 +42,8 @@ def warn_of_ties(design: Design, off_plane: Flags | None = None) -> None:
     elif off_plane is not None and off_plane.any():
         count = np.count_nonzero(~off_plane)
         message = (
-            f"{count} of the {design.n} rows are fitted exactly, so the scale and standard "
-            "errors are 0 and every other row is flagged"
+            f"{count} of the {design.n} rows are fitted exactly, so the scale is 0 "
+            "and every other row is flagged"
         )
     else:
         return

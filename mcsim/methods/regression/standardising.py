@@ -5,8 +5,7 @@ import numpy as np
 from mcsim.contracts import Floats
 from mcsim.kernels.jit import kernel
 from mcsim.kernels.selection import select_pair
-
-EPSILON = float(np.finfo(np.float64).eps)
+from mcsim.methods.regression.least_squares import EPSILON
 
 _GOLDEN = (5**0.5 - 1) / 2
 _BLOCK = 256
@@ -79,7 +78,7 @@ def restore_coef(frame: Floats, coef: Floats) -> tuple[Floats, float]:
     p = len(coef)
     slopes, intercept = np.empty(p - 1), frame[0, p] + frame[1, p] * coef[0]
     for j in range(1, p):
-        slopes[j - 1] = coef[j] * (frame[1, p] / frame[1, j]) if frame[1, j] else 0.0
+        slopes[j - 1] = coef[j] * (frame[1, p] / frame[1, j]) if coef[j] else 0.0
         intercept -= slopes[j - 1] * frame[0, j]
     return slopes, intercept
 
@@ -91,11 +90,11 @@ def restore_errors(frame: Floats, covariance: Floats, factor: float) -> Floats:
     errors, origin = np.empty(p), np.empty(p)
     for j in range(p):
         per_unit = 1 / frame[1, j] if frame[1, j] else 0.0
-        errors[j] = np.sqrt(factor * covariance[j, j]) * (frame[1, p] * per_unit)
+        errors[j] = np.sqrt(factor * max(covariance[j, j], 0.0)) * (frame[1, p] * per_unit)
         origin[j] = -frame[0, j] * per_unit if j else 1.0
     variance = 0.0
     for j in range(p):
         for k in range(p):
             variance += origin[j] * covariance[j, k] * origin[k]
-    errors[0] = np.sqrt(factor * variance) * frame[1, p]
+    errors[0] = np.sqrt(factor * max(variance, 0.0)) * frame[1, p]
     return errors
