@@ -23,7 +23,7 @@ EPSILON = float(np.finfo(np.float64).eps)
 # Rows summed at a time, so that each is read from memory once.
 _CHUNK = 1024
 
-Four = tuple[Lanes, Lanes, Lanes, Lanes]
+_Four = tuple[Lanes, Lanes, Lanes, Lanes]
 
 
 def empty_table(p: int, n: int) -> Floats:
@@ -57,19 +57,19 @@ def set_residuals(table: Floats, coef: Floats) -> None:
 
 
 @kernel
-def four_zeros() -> Four:
+def _four_zeros() -> _Four:
     return splat(0.0), splat(0.0), splat(0.0), splat(0.0)
 
 
 @kernel
-def add_products(sums: Four, factor: Lanes, values: Four) -> Four:
-    """`sums` + `factor` * `values`. Four of these make a tile that stays in the registers."""
+def _add_products(sums: _Four, factor: Lanes, values: _Four) -> _Four:
+    """`sums` + `factor` * `values`. _Four of these make a tile that stays in the registers."""
     a, b, c, d = values
     return sums[0] + factor * a, sums[1] + factor * b, sums[2] + factor * c, sums[3] + factor * d
 
 
 @kernel
-def _load_four(table: Floats, at: tuple[int, int, int, int], i: int) -> Four:
+def _load_four(table: Floats, at: tuple[int, int, int, int], i: int) -> _Four:
     a, b, c, d = at
     return load(table, (a, i)), load(table, (b, i)), load(table, (c, i)), load(table, (d, i))
 
@@ -84,12 +84,18 @@ def normal_equations(table: Floats, weights: Floats) -> Floats:
             down = (j, min(j + 1, p), min(j + 2, p), min(j + 3, p))
             for k in range(0, j + 1, 4):
                 across = (k, min(k + 1, p), min(k + 2, p), min(k + 3, p))
-                a = b = c = d = four_zeros()
+                a = b = c = d = _four_zeros()
                 for i in range(start, min(start + _CHUNK, length), WIDTH):
                     w = load(weights, i)
                     left, right = _load_four(table, down, i), _load_four(table, across, i)
-                    a, b = add_products(a, w * left[0], right), add_products(b, w * left[1], right)
-                    c, d = add_products(c, w * left[2], right), add_products(d, w * left[3], right)
+                    a, b = (
+                        _add_products(a, w * left[0], right),
+                        _add_products(b, w * left[1], right),
+                    )
+                    c, d = (
+                        _add_products(c, w * left[2], right),
+                        _add_products(d, w * left[3], right),
+                    )
                 for m in range(4):
                     products[j, k + m] += lane_sum(a[m])
                     products[j + 1, k + m] += lane_sum(b[m])

@@ -15,6 +15,7 @@ from mcsim.methods.regression.search import FAST_LTS, Starts
 _NORMAL = NormalDist()
 _KEPT_SHARE = 0.975
 _CUTOFF = _NORMAL.inv_cdf((1 + _KEPT_SHARE) / 2)
+_REGULAR = 4.0
 
 
 @checked_by(check_majority)
@@ -41,12 +42,15 @@ def lts(sample: Sample, rng: np.random.Generator, *, starts: Starts = 500) -> Fi
     weights[:n] = np.abs(design.residuals) <= max(_CUTOFF * raw_scale, edge)
     for _ in range(2):
         refit(table, weights, coef)
-    kept = np.count_nonzero(weights)
+    kept = int(np.count_nonzero(weights))
     inside = weights * table[RESIDUALS]
     scale = math.sqrt(inside.dot(inside) / (kept - 1) * kept / n / _central_moment(kept / n))
+    # In small samples the raw scale is too small, so the cutoff trims more of the regular rows
+    # than it is meant to. The share that it kept of them is therefore measured.
+    regular = int(np.count_nonzero(np.abs(design.residuals) <= _REGULAR * scale))
+    factor = _variance_factor(raw_share, min(kept / regular, _KEPT_SHARE))
     errors = design.standard_errors(
-        design.inverse_of(weights),
-        inside.dot(inside) / (kept - p) * _variance_factor(raw_share),
+        design.inverse_of(weights), factor * inside.dot(inside) / (kept - p)
     )
     return design.fit(coef, scale, weights, errors, flag(design, scale), converged)
 
@@ -59,11 +63,11 @@ def _central_moment(share: float) -> float:
     return share - 2 * edge * _NORMAL.pdf(edge)
 
 
-def _variance_factor(raw_share: float) -> float:
+def _variance_factor(raw_share: float, kept_share: float) -> float:
     """The asymptotic variance at the normal, over that which least squares on the kept rows claims.
 
     The rows are chosen by the raw fit, so the final fit inherits the part `carried` of its error.
     """
-    inside = _central_moment(_KEPT_SHARE)
-    carried = _KEPT_SHARE - inside
+    inside = _central_moment(kept_share)
+    carried = kept_share - inside
     return (inside + 2 * carried + carried**2 / _central_moment(raw_share)) / inside

@@ -5,6 +5,7 @@ import numpy as np
 from mcsim.contracts import Floats
 from mcsim.kernels.jit import kernel
 from mcsim.kernels.lanes import WIDTH, Lanes, load, maximum, minimum, splat, sqrt, store
+from mcsim.kernels.products import project
 from mcsim.kernels.ranks import mark_smallest
 from mcsim.kernels.sorting import empty_block, sort_lanes
 from mcsim.methods.regression.scales import (
@@ -15,10 +16,14 @@ from mcsim.methods.regression.scales import (
     m_scale,
     trimmed_scale,
 )
-from mcsim.methods.regression.starts import batch_distances, batch_refit
+from mcsim.methods.regression.starts import refit_starts
 
 # The scale step on all rows starts from the median of this many, which is quicker to find.
+# Each batch takes different ones, so no unlucky choice can spoil them all.
 _MEDIAN_ROWS = 128
+
+# Batches refitted together.
+_BATCHES = 8
 
 
 @kernel
@@ -30,41 +35,59 @@ def screen(
     They come in ascending order of scale. Places that no distinct start fills are infinite.
     """
     p, length = starts.shape[1], table.shape[1]
-    distances, spare = empty_block(length), empty_block(n + 1)
-    products = empty_block((p + 4) ** 2).reshape(p + 4, p + 4, WIDTH)
-    residuals, unused, hopeful = np.empty(length), np.empty(length), np.empty(WIDTH)
+    h, pairs = coverage(n, p), (p + 1) * (p + 2) // 2
+    blocks = empty_block(_BATCHES * length).reshape(_BATCHES, length, WIDTH)
+    sums = empty_block(_BATCHES * pairs).reshape(_BATCHES, pairs, WIDTH)
+    spare, distances = empty_block(n + 1), blocks[0]
+    residuals, unused, margins = np.empty(length), np.empty(length), np.empty(WIDTH)
     best, scales, edge = np.zeros((keep, p)), np.empty(keep), 0.0
     for place in range(keep):
         scales[place] = np.inf
-    for batch in range(len(starts)):
-        coef = starts[batch]
-        for _ in range(2 if trimmed else 1):
-            batch_distances(table, coef, distances)
-            if trimmed:
-                mark_smallest(distances, n, coverage(n, p), spare)
-            else:
-                _bisquare_weights(distances, n, p, floor, spare)
-            batch_refit(table, n, distances, products, coef)
-        batch_distances(table, coef, distances)
+    for i in range(length):
+        table[p, i] = table[p + 1, i]
 
-        # One pass shows that most starts cannot beat the worst one kept.
-        rival = max(scales[-1], floor)
-        if trimmed:
-            margin = coverage(n, p) * rival**2 - _trimmed_bound(distances, n, coverage(n, p), edge)
-        else:
-            margin = (n - p) / 2 - _bisquare_loss(distances, n, splat(rival))
-        store(hopeful, 0, margin)
-        for lane in range(WIDTH):
-            if hopeful[lane] >= 0:
-                for i in range(length):
-                    residuals[i] = distances[i, lane]
+    for first in range(0, len(starts), _BATCHES):
+        batches = starts[first : first + _BATCHES]
+        for _ in range(2 if trimmed else 1):
+            for batch in range(len(batches)):
+                _set_distances(table, batches[batch], spare, blocks[batch])
                 if trimmed:
-                    scale, own_edge = trimmed_scale(residuals, n, p, floor, unused)
-                    edge = own_edge if scale < scales[-1] else edge
+                    mark_smallest(blocks[batch], n, h, spare)
                 else:
-                    scale = m_scale(residuals, n, p, min(rival, 1.0), floor)
-                _insert(best, scales, coef, lane, scale)
+                    _bisquare_weights(blocks[batch], n, p, first + batch, floor, spare)
+            refit_starts(table, blocks, sums, batches)
+
+        for batch in range(len(batches)):
+            _set_distances(table, batches[batch], spare, distances)
+            # One pass shows that most starts cannot beat the worst one kept.
+            rival = max(scales[-1], floor)
+            if trimmed:
+                store(margins, 0, h * rival * rival - _trimmed_bound(distances, n, h, edge))
+            else:
+                store(margins, 0, (n - p) / 2 - _bisquare_loss(distances, n, splat(rival)))
+            for lane in range(WIDTH):
+                if margins[lane] >= 0:
+                    for i in range(length):
+                        residuals[i] = distances[i, lane]
+                    if trimmed:
+                        scale, own_edge = trimmed_scale(residuals, n, p, floor, unused)
+                        edge = own_edge if scale < scales[-1] else edge
+                    else:
+                        scale = m_scale(residuals, n, p, min(rival, 1.0), floor)
+                    _insert(best, scales, batches[batch], lane, scale)
     return best, scales
+
+
+@kernel
+def _set_distances(table: Floats, coef: Floats, spare: Floats, out: Floats) -> None:
+    """Write each start's absolute residuals to `out`."""
+    p = len(coef)
+    for j in range(p):
+        store(spare, j, load(coef, j))
+    store(spare, p, -1.0)
+    project(table, p + 1, spare, out)
+    for i in range(len(out)):
+        store(out, i, abs(load(out, i)))
 
 
 @kernel
@@ -78,10 +101,14 @@ def _trimmed_bound(distances: Floats, n: int, h: int, edge: float) -> Lanes:
 
 
 @kernel
-def _bisquare_weights(distances: Floats, n: int, p: int, floor: float, spare: Floats) -> None:
+def _bisquare_weights(
+    distances: Floats, n: int, p: int, turn: int, floor: float, spare: Floats
+) -> None:
     size = min(n, max(_MEDIAN_ROWS, 4 * p))
+    stride, turn = n / size, turn % n
     for i in range(size):
-        store(spare, i, load(distances, i * n // size))
+        row = int(i * stride) + turn
+        store(spare, i, load(distances, row if row < n else row - n))
     sort_lanes(spare, size, spare)
     # A start's own p rows have no residual, and do not count towards the median.
     scale = maximum(load(spare, (size + p * size // n) // 2) / QUARTILE, floor)

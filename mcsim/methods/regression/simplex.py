@@ -25,6 +25,7 @@ from mcsim.methods.regression.least_squares import (
 _JITTER = 1e-9
 _SLACK = 1e-9
 _WARM_UP = 4
+_MOST_RESTARTS = 20
 
 # Places of the basis that no row holds yet, and that no row can hold.
 _EMPTY, _UNDETERMINED = -1, -2
@@ -46,7 +47,7 @@ def _solve(table: Floats, n: int, jitter: Floats, coef: Floats) -> tuple[Floats,
     size = int((2.5 * n) ** (2 / 3) * p ** (1 / 3))
     if n < max(4 * size, 3000):
         _approach(table, n, coef)
-        return _exchange(table, n, jitter, coef)
+        return _descend(table, n, jitter, coef)
 
     rows = np.sort(np.random.default_rng(0).choice(n, size, replace=False))
     subsample = take_rows(table, rows)
@@ -64,12 +65,21 @@ def _solve(table: Floats, n: int, jitter: Floats, coef: Floats) -> tuple[Floats,
         reduced = take_rows(table, rows, spare=2)
         reduced[:, len(rows)] = table @ np.maximum(sides, 0)
         reduced[:, len(rows) + 1] = table @ np.maximum(-sides, 0)
-        solution = _exchange(reduced, len(rows) + 2, _padded(jitter[rows], reduced), coef)
+        solution = _descend(reduced, len(rows) + 2, _padded(jitter[rows], reduced), coef)
         set_residuals(table, coef)
         wrong = (table[RESIDUALS] + jitter) * sides < 0
         if not wrong.any():
             return solution
         sides[wrong] = 0
+
+
+def _descend(table: Floats, n: int, jitter: Floats, coef: Floats) -> tuple[Floats, bool]:
+    # From a distant start, rounding can swallow the jitter. Fresh residuals bring it back.
+    for _ in range(_MOST_RESTARTS):
+        exact, optimal = _exchange(table, n, jitter, coef)
+        if optimal:
+            break
+    return exact, optimal
 
 
 def _padded(values: Floats, table: Floats) -> Floats:
@@ -116,7 +126,7 @@ def _exchange(table: Floats, n: int, jitter: Floats, coef: Floats) -> tuple[Floa
         directions[j, j], basis[j] = 1.0, _EMPTY
 
     optimal = False
-    for _ in range(1000 * p + n):
+    for _ in range(100 * p):
         for i in range(length):
             signs[i] = -outside[i] if residuals[i] < 0 else outside[i]
         row_products(table, p, signs, gradient)

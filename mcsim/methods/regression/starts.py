@@ -6,18 +6,18 @@ A batch's coefficients are a (p, WIDTH) block, one start in each lane.
 import numpy as np
 
 from mcsim.contracts import Floats
-from mcsim.kernels.draws import Stream, draw_next
+from mcsim.kernels.draws import Stream, draw_below
 from mcsim.kernels.jit import kernel
 from mcsim.kernels.lanes import WIDTH, any_lane, load, splat, sqrt, store, where
 from mcsim.kernels.moments import NEGLIGIBLE_VARIANCE
+from mcsim.kernels.products import accumulate
 from mcsim.kernels.sorting import empty_block
-from mcsim.methods.regression.least_squares import Four, add_products, four_zeros
 
 # A row depends on those before it if no more than this share of its squared length is new.
 _DEPENDENT = 1e-16
 
-# Rows summed at a time, so that their weights stay in the fastest cache.
-_CHUNK = 256
+# Products of columns formed at a time, so that they stay in the cache.
+_PAIRS = 16
 
 
 @kernel
@@ -48,7 +48,10 @@ def draw_starts(table: Floats, n: int, batches: int, stream: Stream) -> Floats:
             while True:
                 for lane in range(WIDTH):
                     if wanted[lane]:
-                        i = draw_next(stream, order[lane], drawn[lane])
+                        taken = drawn[lane]
+                        other = taken + draw_below(stream, n - taken)
+                        i = order[lane, other]
+                        order[lane, other], order[lane, taken] = order[lane, taken], i
                         drawn[lane] += 1
                         for k in range(p):
                             row[k, lane] = table[k, i]
@@ -99,90 +102,47 @@ def _pass_through(
 
 
 @kernel
-def _four_values(table: Floats, at: tuple[int, int, int, int], i: int) -> Four:
-    row = np.uint64(i)
-    a, b, c, d = np.uint64(at[0]), np.uint64(at[1]), np.uint64(at[2]), np.uint64(at[3])
-    return splat(table[a, row]), splat(table[b, row]), splat(table[c, row]), splat(table[d, row])
+def refit_starts(table: Floats, weights: Floats, sums: Floats, starts: Floats) -> None:
+    """Replace each start by the least squares fit with its lane of its batch's `weights`.
 
-
-@kernel
-def _four_rows(table: Floats, j: int, i: int) -> Four:
-    at, first = np.uint64(j), np.uint64(i)
-    a, b = table[at, first], table[at, first + np.uint64(1)]
-    c, d = table[at, first + np.uint64(2)], table[at, first + np.uint64(3)]
-    return splat(a), splat(b), splat(c), splat(d)
-
-
-@kernel
-def batch_distances(table: Floats, coef: Floats, out: Floats) -> None:
-    """Write each start's absolute residuals, padding included, to the block `out`."""
-    p = len(coef)
-    for i in range(0, table.shape[1], 8):
-        early, late = _four_rows(table, p + 1, i), _four_rows(table, p + 1, i + 4)
-        for j in range(p):
-            factor = 0.0 - load(coef, j)
-            early = add_products(early, factor, _four_rows(table, j, i))
-            late = add_products(late, factor, _four_rows(table, j, i + 4))
-        for k in range(4):
-            store(out, i + k, abs(early[k]))
-            store(out, i + 4 + k, abs(late[k]))
-
-
-@kernel
-def batch_refit(table: Floats, n: int, weights: Floats, products: Floats, coef: Floats) -> None:
-    """Replace each start by the least squares fit with its lane of `weights`.
-
-    `products` is room for (p + 4, p + 4) lanes.
+    The table's residuals must be the response. `sums` has room for each batch's lower triangle of
+    normal equations, row after row. The batches share each product of two columns.
     """
-    p = len(coef)
-    for start in range(0, n, _CHUNK):
-        for j in range(0, p + 1, 4):
-            down = _four_columns(j, p)
-            for k in range(0, min(j + 1, p), 4):
-                across = _four_columns(k, p)
-                a = b = c = d = four_zeros()
-                for i in range(start, min(start + _CHUNK, n)):
-                    w = load(weights, i)
-                    left, right = _four_values(table, down, i), _four_values(table, across, i)
-                    a, b = add_products(a, w * left[0], right), add_products(b, w * left[1], right)
-                    c, d = add_products(c, w * left[2], right), add_products(d, w * left[3], right)
-                for m in range(4):
-                    for row, sums in ((j, a), (j + 1, b), (j + 2, c), (j + 3, d)):
-                        before = load(products, (row, k + m)) if start else splat(0.0)
-                        store(products, (row, k + m), before + sums[m])
-    _solve(products, coef)
+    pairs, length = sums.shape[1], table.shape[1]
+    products = np.empty((_PAIRS, length))
+    j = k = 0
+    for first in range(0, pairs, _PAIRS):
+        count = min(_PAIRS, pairs - first)
+        for pair in range(count):
+            for i in range(0, length, WIDTH):
+                store(products, (pair, i), load(table, (j, i)) * load(table, (k, i)))
+            j, k = (j, k + 1) if k < j else (j + 1, 0)
+        for batch in range(len(starts)):
+            accumulate(products, count, weights[batch], sums[batch][first:])
+    for batch in range(len(starts)):
+        _solve(sums[batch], starts[batch])
 
 
 @kernel
-def _four_columns(j: int, p: int) -> tuple[int, int, int, int]:
-    """Four rows of a table from `j` on, where the response follows the last predictor."""
-    y = p + 1
-    return (
-        j if j < p else y,
-        j + 1 if j + 1 < p else y,
-        j + 2 if j + 2 < p else y,
-        j + 3 if j + 3 < p else y,
-    )
-
-
-@kernel
-def _solve(products: Floats, coef: Floats) -> None:
-    """Solve bordered normal equations by LDLᵀ; a dependent column's coefficient is 0."""
+def _solve(sums: Floats, coef: Floats) -> None:
+    """Solve packed normal equations by LDLᵀ; a dependent column's coefficient is 0."""
     p = len(coef)
     for j in range(p):
-        pivot = diagonal = load(products, (j, j))
+        own = j * (j + 1) // 2
+        pivot = diagonal = load(sums, own + j)
         for k in range(j):
-            scaled = load(products, (j, k)) * load(products, (k, k))
+            scaled = load(sums, own + k) * load(sums, k * (k + 3) // 2)
             store(coef, k, scaled)
-            pivot -= scaled * load(products, (j, k))
-        store(products, (j, j), where(pivot > NEGLIGIBLE_VARIANCE * diagonal, 1.0 / pivot, 0.0))
+            pivot -= scaled * load(sums, own + k)
+        store(sums, own + j, where(pivot > NEGLIGIBLE_VARIANCE * diagonal, 1.0 / pivot, 0.0))
         for i in range(j + 1, p + 1):
-            value = load(products, (i, j))
+            row = i * (i + 1) // 2
+            value = load(sums, row + j)
             for k in range(j):
-                value -= load(products, (i, k)) * load(coef, k)
-            store(products, (i, j), value)
+                value -= load(sums, row + k) * load(coef, k)
+            store(sums, row + j, value)
     for j in range(p - 1, -1, -1):
-        value = load(products, (p, j))
+        value = load(sums, p * (p + 1) // 2 + j)
         for i in range(j + 1, p):
-            value -= load(products, (i, j)) * load(coef, i)
-        store(coef, j, value * load(products, (j, j)))
+            value -= load(sums, i * (i + 1) // 2 + j) * load(coef, i)
+        store(coef, j, value * load(sums, j * (j + 3) // 2))
