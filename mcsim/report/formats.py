@@ -16,7 +16,7 @@ from mcsim.report.grid import Grid, Marked, aligned, as_text, column_widths, fit
 
 TEXT_WIDTH = 80
 # Characters of a small table that fit the article class's line, and rows that fit its page.
-LATEX_WIDTH = 82
+LATEX_WIDTH = 79
 LATEX_HEIGHT = 40
 
 
