@@ -205,3 +205,40 @@ def lane_sum(typing: Any, value: Any) -> Any:
         return builder.extract_element(vector, ir.IntType(32)(0))
 
     return types.float64(value), _lowering(emit)
+
+
+def comparator_network(pairs: list[tuple[int, int]]) -> Any:
+    """A compiled `f(source, out, low, high, step, last)` that orders rows of a block in registers.
+
+    Half of the network's inputs are the rows from `low` on, `step` apart, and the other half
+    those from `high` on; row `last` stands in for any beyond it. Each of `pairs` puts the smaller
+    value first, and the results go to the same rows of `out`.
+    """
+    half = max(map(max, pairs)) // 2 + 1
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        source, out, low, high, step, last = values
+        rows = [
+            builder.add(start, builder.mul(step, step.type(k)))
+            for start in (low, high)
+            for k in range(half)
+        ]
+        rows = [builder.select(builder.icmp_signed("<", row, last), row, last) for row in rows]
+        reading, writing = (types.none(kind, types.intp) for kind in signature.args[:2])
+        held = [
+            builder.load(_address(context, builder, reading, (source, row)), align=8)
+            for row in rows
+        ]
+        for a, b in pairs:
+            held[a], held[b] = (_extreme(sign)(builder, held[a], held[b]) for sign in "<>")
+        for row, vector in zip(rows, held, strict=True):
+            builder.store(vector, _address(context, builder, writing, (out, row)), align=8)
+        return context.get_dummy_value()
+
+    @intrinsic
+    def network(
+        typing: Any, source: Any, out: Any, low: Any, high: Any, step: Any, last: Any
+    ) -> Any:
+        return types.none(source, out, *[types.intp] * 4), lower
+
+    return network

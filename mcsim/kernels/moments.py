@@ -17,14 +17,14 @@ _PIECE = 256
 def weighted_mean(columns: Floats, weights: Floats) -> Floats:
     """The weighted mean; exact for a variable that is constant where the weights are positive."""
     d, n = columns.shape
-    total, heaviest = 0.0, 0
+    total, typical = 0.0, 0
     for i in range(n):
         total += weights[i]
-        if weights[i] > weights[heaviest]:
-            heaviest = i
+    while typical < n - 1 and 2 * n * weights[typical] < total:
+        typical += 1
     mean = np.empty(d)
     for j in range(d):
-        origin, excess = columns[j, heaviest], 0.0
+        origin, excess = columns[j, typical], 0.0
         for i in range(n):
             excess += weights[i] * (columns[j, i] - origin)
         mean[j] = origin + excess / total
@@ -64,9 +64,14 @@ def _centred_piece(columns: Floats, center: Floats, first: int, piece: Floats) -
     return count
 
 
+@kernel
 def moments(columns: Floats, rows: Flags) -> tuple[Floats, Floats]:
     """The mean and covariance (divisor: count minus one) of the marked rows."""
-    weights = rows / max(int(np.count_nonzero(rows)) - 1, 1)
+    count, weights = 0, np.empty(len(rows))
+    for i in range(len(rows)):
+        count += rows[i]
+    for i in range(len(rows)):
+        weights[i] = rows[i] * (1 / max(count - 1, 1))
     mean = weighted_mean(columns, weights)
     return mean, cross_products(columns, mean, weights)
 
@@ -128,6 +133,7 @@ def whiten(columns: Floats, center: Floats, scatter: Floats, unit: float) -> tup
     return white, independent
 
 
+@kernel
 def squared_distances(columns: Floats, center: Floats, scatter: Floats, unit: float) -> Floats:
     """Each row's squared Mahalanobis distance; `unit` is as in `whiten`."""
     return squared_lengths(whiten(columns, center, scatter, unit)[0])

@@ -7,8 +7,10 @@ from mcsim.kernels.jit import kernel
 from mcsim.kernels.lanes import WIDTH, Lanes, any_lane, load, maximum, minimum, splat, store, where
 from mcsim.kernels.sorting import sort_lanes
 
-# Above this many rows it pays to narrow the values down before sorting them.
-_MOST_SORTED = 700
+# Above this many rows it pays to narrow the values down before sorting them. One sort serves
+# both a median and its deviations, so there it pays later.
+_MOST_SORTED = 1000
+_MOST_SORTED_FOR_SPREAD = 4000
 
 
 @kernel
@@ -97,11 +99,15 @@ def median_and_spread(
 
     `block` is left holding the absolute deviations. `work` needs `n` + 1 rows.
     """
-    first, second = select_lanes(block, n, (n - 1) // 2, n // 2, work)
+    if n > _MOST_SORTED_FOR_SPREAD:
+        first, second = select_lanes(block, n, (n - 1) // 2, n // 2, work)
+    else:
+        sort_lanes(block, n, work)
+        first, second = load(work, (n - 1) // 2), load(work, n // 2)
     median = (first + second) * 0.5
     for i in range(n):
         store(block, i, abs(load(block, i) - median))
-    if n > _MOST_SORTED:
+    if n > _MOST_SORTED_FOR_SPREAD:
         first, second = select_lanes(block, n, low, high, work)
     else:
         first = deviation_of_rank(work, n, median, low)

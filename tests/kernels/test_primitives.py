@@ -18,7 +18,7 @@ from mcsim.kernels.ranks import mark_smallest, median_and_spread
 from mcsim.kernels.sorting import empty_block, sort_lanes
 from mcsim.kernels.vectors import add_rows, row_products
 
-SIZES = [1, 2, 3, 7, 8, 9, 17, 33, 100, 129, 257, 700, 701, 1499, 5000]
+SIZES = [1, 2, 3, 7, 8, 9, 17, 33, 100, 129, 257, 700, 1001, 1499, 5000]
 
 
 def awkward_block(n):

@@ -54,7 +54,7 @@ def fit_pls(
     fit.cv_errors = cv_errors
     if robust:
         check_ties(sample, columns, fit)
-    if len(fit.rotations) < n_components and variation[p:].any():
+    if 0 < len(fit.rotations) < n_components:
         warn(
             f"the data support only {len(fit.rotations)} of the {n_components} components asked "
             "for: predictors are collinear or constant, or more would explain nothing"
@@ -67,8 +67,9 @@ def fit_pls(
 def _report_constants(sample: Sample, variation: Floats, p: int) -> None:
     if not variation[:p].any():
         raise InputError("every predictor is constant, so there is nothing to regress on")
-    constant = np.flatnonzero(variation == 0)
-    warn(f"constant, so given slopes of 0: {column_names(sample, constant)}")
+    for constant in np.flatnonzero(variation[:p] == 0), p + np.flatnonzero(variation[p:] == 0):
+        if constant.size:
+            warn(f"{column_names(sample, constant)}: constant, so the slopes are 0")
 
 
 def _scaled(

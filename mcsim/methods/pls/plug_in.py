@@ -10,13 +10,15 @@ from annotated_types import Ge, Le
 from mcsim.contracts import Flags, Floats, Sample, checked_by
 from mcsim.errors import InputError
 from mcsim.kernels.moments import weighted_mean
-from mcsim.methods.inputs import dimensions
+from mcsim.methods.inputs import dimensions, warn
 from mcsim.methods.pls.fitting import Components, check_components, fit_pls
-from mcsim.methods.pls.model import PLSFit
+from mcsim.methods.pls.model import PLSFit, fits_well, residuals
 from mcsim.methods.pls.simpls import simpls_fits
 from mcsim.methods.scatter.pena_prieto import pena_prieto
 from mcsim.methods.scatter.stahel_donoho import Directions, Weighting, Weights, stahel_donoho
 from mcsim.methods.scatter.standardise import independent_variables, median_and_unit
+
+_MOST_UNIT_RATIO = 1000
 
 # weigh(standard, p, unit): the data are standardised by `unit`, and have full rank.
 _Weigh: TypeAlias = Callable[[Floats, int, Floats], Weighting]
@@ -58,9 +60,15 @@ def pls_sd(
     scale : whether to divide each predictor by its median absolute deviation first
     """
     check_components(sample, n_components)
-    weigh = partial(
-        stahel_donoho, rng=rng, weights=weights, directions=directions, count=n_directions
-    )
+
+    def weigh(standard: Floats, p: int, unit: Floats) -> Weighting:
+        if directions == "gaussian" and unit.max() > _MOST_UNIT_RATIO * unit.min():
+            warn(
+                "the variables' spreads differ so much that Gaussian directions overlook outliers "
+                'in the smaller ones; use scale=True or directions="hyperplane"'
+            )
+        return stahel_donoho(standard, p, unit, rng, weights, directions, n_directions)
+
     return fit_pls(sample, partial(_path, weigh), n_components, scale, robust=True)
 
 
@@ -115,4 +123,7 @@ def weighted_fits(
     fits = simpls_fits(factor, 1.0, center, p, counts, columns.shape[1] // 2 + 1)
     for fit in fits:
         fit.outliers, fit.weights = weighting.outliers, weighting.location
+        if fit.scale == 0:
+            # However far out it lies, a row on an exact fit agrees with it.
+            fit.outliers = ~fits_well(residuals(fit, columns), fit.residual_scatter)
     return fits

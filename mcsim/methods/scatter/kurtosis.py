@@ -4,7 +4,7 @@ import numpy as np
 
 from mcsim.contracts import Floats
 from mcsim.kernels.jit import kernel
-from mcsim.kernels.moments import cross_products, inverse_root, squared_lengths
+from mcsim.kernels.moments import cross_products, inverse_root, moments, squared_lengths
 from mcsim.kernels.vectors import combine_rows, dot, normalise, row_products, symmetric_eigen
 
 _MOST_STEPS = 30
@@ -13,18 +13,31 @@ _TOLERANCE = 1e-6
 _LEAST_CURVATURE = 1e-6
 
 
+@kernel
 def kurtosis_directions(white: Floats) -> Floats:
     """Two unit vectors v, as rows: a local maximum and a local minimum of mean((vᵀe)⁴)."""
-    inverse_squares = 1 / np.maximum(squared_lengths(white), 1e-300)
-    mean = white @ np.sqrt(inverse_squares) / white.shape[1]
-    second_moment = cross_products(white, np.zeros(len(white)), inverse_squares / white.shape[1])
-    axes = symmetric_eigen(second_moment - mean[:, None] * mean)[1]
-    squares = (axes @ white) ** 2
-    kurtoses = np.einsum("ij,ij->i", squares, squares)
-    directions = np.empty((2, len(white)))
-    for row, axis, end, sign in ((0, kurtoses.argmax(), -1, 1.0), (1, kurtoses.argmin(), 0, -1.0)):
-        fourth_moment = cross_products(white, np.zeros(len(white)), squares[axis])
-        directions[row] = symmetric_eigen(fourth_moment)[1][end]
+    d, n = white.shape
+    lengths, on_sphere = squared_lengths(white), np.empty((d, n))
+    for i in range(n):
+        lengths[i] = 1 / np.sqrt(max(lengths[i], 1e-300))
+    for j in range(d):
+        for i in range(n):
+            on_sphere[j, i] = white[j, i] * lengths[i]
+    axes = symmetric_eigen(moments(on_sphere, np.ones(n, np.bool_))[1])[1]
+
+    directions, projection, kurtoses = np.empty((2, d)), np.empty(n), np.empty(d)
+    for j in range(d):
+        kurtoses[j] = _kurtosis(white, axes[j], projection)
+    for row in range(2):
+        sign, best = 1.0 - 2 * row, 0
+        for j in range(d):
+            best = j if sign * kurtoses[j] > sign * kurtoses[best] else best
+        combine_rows(white, d, axes[best], projection)
+        for i in range(n):
+            projection[i] *= projection[i]
+        starts = symmetric_eigen(cross_products(white, np.zeros(d), projection))[1]
+        for j in range(d):
+            directions[row, j] = starts[0 if row else d - 1, j]
         _climb(white, directions[row], sign)
     return directions
 

@@ -10,7 +10,7 @@ from mcsim.kernels.draws import Stream, draw_next, stream_from
 from mcsim.kernels.jit import kernel
 from mcsim.kernels.lanes import WIDTH, load, splat, store
 from mcsim.kernels.moments import inverse_root, squared_distances
-from mcsim.kernels.products import accumulate, project
+from mcsim.kernels.products import accumulate
 from mcsim.kernels.ranks import mark_smallest
 from mcsim.kernels.sorting import empty_block
 from mcsim.methods.quantiles import chi_square
@@ -27,11 +27,10 @@ def reweighted_mcd(scores: Floats, h: int, rng: np.random.Generator) -> Flags:
     Location zero with the identity as scatter joins the best random starts in the final round.
     """
     k, n = scores.shape
-    centers, scatters = random_starts(scores, h, _STARTS + 1, stream_from(rng))
-    determinants = concentrate(scores, h, centers[1:], scatters[1:], _FIRST_STEPS)
-    centers[0], scatters[0] = 0.0, np.eye(k)
-    finalists = np.concatenate([[0], 1 + determinants.argsort(kind="stable")[:_FINALISTS]])
-    centers, scatters = centers[finalists], scatters[finalists]
+    centers, scatters = random_starts(scores, h, _STARTS, stream_from(rng))
+    finalists = concentrate(scores, h, centers, scatters, _FIRST_STEPS).argsort()[: _FINALISTS + 1]
+    centers, scatters = centers.take(finalists, axis=0), scatters.take(finalists, axis=0)
+    centers[-1], scatters[-1] = 0.0, np.eye(k)
     best = concentrate(scores, h, centers, scatters, _MOST_STEPS).argmin()
 
     distances = squared_distances(scores, centers[best], scatters[best], 1.0)
@@ -78,7 +77,7 @@ def concentrate(scores: Floats, h: int, centers: Floats, scatters: Floats, steps
     count = len(centers)
     determinants = np.empty(count)
     nearest, work = empty_block(n), empty_block(n + 1)
-    roots, means, sums = np.zeros((k, k, WIDTH)), np.zeros((k, WIDTH)), np.empty((k, WIDTH))
+    roots, means, sums = empty_block(k * k), empty_block(k), empty_block(k)
     root, independent = np.empty((k, k)), np.empty(k)
     for first in range(0, count, WIDTH):
         lanes = min(WIDTH, count - first)
@@ -88,15 +87,17 @@ def concentrate(scores: Floats, h: int, centers: Floats, scatters: Floats, steps
                 determinant = inverse_root(scatters[first + lane], 1.0, root, independent)
                 falling |= step < 2 or determinant < determinants[first + lane]
                 determinants[first + lane] = determinant
-                for a in range(k):
-                    # Spare lanes repeat the last estimate; zeros there would be all ties.
-                    for copy in range(lane, WIDTH if lane == lanes - 1 else lane + 1):
-                        means[a, copy] = centers[first + lane, a]
+                # Spare lanes repeat the last estimate.
+                for copy in range(lane, WIDTH if lane == lanes - 1 else lane + 1):
+                    for a in range(k):
+                        middle = 0.0
                         for b in range(a + 1):
-                            roots[a, b, copy] = root[a, b]
+                            roots[a * k + b, copy] = root[a, b]
+                            middle += root[a, b] * centers[first + lane, b]
+                        means[a, copy] = middle
             if step == steps or not falling:
                 break
-            _squared_distances(scores, means, roots, nearest, work)
+            _squared_distances(scores, roots, means, nearest)
             mark_smallest(nearest, n, h, work)
             accumulate(scores, k, nearest, means)
             for a in range(k):
@@ -113,15 +114,23 @@ def concentrate(scores: Floats, h: int, centers: Floats, scatters: Floats, steps
 
 
 @kernel
-def _squared_distances(
-    scores: Floats, means: Floats, roots: Floats, out: Floats, work: Floats
-) -> None:
+def _squared_distances(scores: Floats, roots: Floats, middles: Floats, out: Floats) -> None:
+    """Set out[i] to ‖root @ scores[:, i] - middle‖² in each lane, four rows at a time."""
     k, n = scores.shape
-    for a in range(k):
-        middle = splat(0.0)
-        for b in range(a + 1):
-            middle += load(roots, (a, b)) * load(means, b)
-        project(scores, a + 1, roots[a], work)
-        for i in range(n):
-            part = load(work, i) - middle
-            store(out, i, part * part + load(out, i) if a else part * part)
+    for i in range(0, n, 4):
+        i1, i2, i3 = min(i + 1, n - 1), min(i + 2, n - 1), min(i + 3, n - 1)
+        sum0 = sum1 = sum2 = sum3 = splat(0.0)
+        for a in range(k):
+            part0 = part1 = part2 = part3 = load(middles, a)
+            for b in range(a + 1):
+                entry = load(roots, a * k + b)
+                part0 -= scores[b, i] * entry
+                part1 -= scores[b, i1] * entry
+                part2 -= scores[b, i2] * entry
+                part3 -= scores[b, i3] * entry
+            sum0, sum1 = sum0 + part0 * part0, sum1 + part1 * part1
+            sum2, sum3 = sum2 + part2 * part2, sum3 + part3 * part3
+        store(out, i, sum0)
+        store(out, i1, sum1)
+        store(out, i2, sum2)
+        store(out, i3, sum3)

@@ -20,7 +20,7 @@ _MOST_ROUNDS = 50
 
 @kernel
 def outlyingness(standard: Floats, p: int, directions: Floats, low: int, high: int) -> Floats:
-    """Each row's largest |projection - median| / spread over the unit `directions` (count, d).
+    """Each row's largest |projection - median| / spread over the `directions` (count, d).
 
     The spread is the mean of the absolute deviations with ranks `low` and `high`, from 0. It
     vanishes when most rows lie on one hyperplane. If that involves a response (the variables
@@ -34,6 +34,7 @@ def outlyingness(standard: Floats, p: int, directions: Floats, low: int, high: i
         store(largest, i, 0.0)
     for first in range(0, len(directions), WIDTH):
         fill_lanes(directions, first, block)
+        _orthonormalise(block, 0, d)
         project(standard, d, block, projections)
         _, spread = median_and_spread(projections, n, low, high, work)
         response_part = splat(0.0)

@@ -43,7 +43,6 @@ def _pass_outlyingness(standard: Floats, p: int, stream: Stream) -> Floats:
         return _pass_outlyingness(standard[varying], int(varying[:p].sum()), stream)
     white = root @ (standard - center[:, None])
     extremes = kurtosis_directions(white) @ root
-    extremes /= np.sqrt(np.einsum("ij,ij->i", extremes, extremes))[:, None]
     # Hyperplanes are affine equivariant, so they need no whitening.
     normals = hyperplane_directions(
         standard, 10 * d, lambda count: stratified_subsets(white, count, stream)

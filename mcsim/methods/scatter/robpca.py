@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mcsim.contracts import Flags, Floats
+from mcsim.kernels.draws import Stream, draw_below, stream_from
+from mcsim.kernels.jit import kernel
 from mcsim.kernels.moments import NEGLIGIBLE_VARIANCE, moments, squared_distances, squared_lengths
 from mcsim.kernels.vectors import symmetric_eigen
 from mcsim.methods.quantiles import chi_square
@@ -59,12 +61,28 @@ def robpca(columns: Floats, k: int, h: int, rng: np.random.Generator) -> Subspac
 
 def pair_directions(columns: Floats, rng: np.random.Generator) -> Floats:
     """The differences of 250 distinct random pairs of rows, or of all pairs if there are fewer."""
-    n = columns.shape[1]
+    return _pair_differences(columns, stream_from(rng))
+
+
+@kernel
+def _pair_differences(columns: Floats, stream: Stream) -> Floats:
+    d, n = columns.shape
     pairs = n * (n - 1) // 2
-    # Going round the rows with gaps of 1, 2, ... meets every pair exactly once.
-    gap, first = np.divmod(rng.choice(pairs, min(pairs, _PAIRS), replace=False, shuffle=False), n)
-    rows = columns.T
-    return rows[first] - rows[(first + gap + 1) % n]
+    count = min(pairs, _PAIRS)
+    chosen, differences = np.empty(count, np.int64), np.empty((count, d))
+    for taken in range(count):
+        # Floyd's way to draw without replacement.
+        newest = pairs - count + taken
+        pair, repeats = draw_below(stream, newest + 1), 0
+        for earlier in range(taken):
+            repeats += chosen[earlier] == pair
+        pair = chosen[taken] = newest if repeats else pair
+        # Going round the rows with gaps of 1, 2, ... meets every pair exactly once.
+        first = pair % n
+        second = (first + pair // n + 1) % n
+        for j in range(d):
+            differences[taken, j] = columns[j, first] - columns[j, second]
+    return differences
 
 
 def principal_axes(columns: Floats, rows: Flags, k: int) -> tuple[Floats, Floats, Floats]:
@@ -84,8 +102,17 @@ def subspace_distances(centred: Floats, axes: Floats, loadings: Floats, extent: 
     """How far each row z lies from loadingsᵀ (axes z); zero where that is rounding error."""
     if len(axes) == len(centred):
         return np.zeros(centred.shape[1])
-    fitted = loadings.T @ (axes @ centred)
-    noise = _NEGLIGIBLE_LENGTH**2 * (squared_lengths(fitted) + extent**2)
-    fitted -= centred
-    squares = squared_lengths(fitted)
-    return np.sqrt(squares * (squares > noise))
+    return _gaps(centred, loadings.T.dot(axes.dot(centred)), extent)
+
+
+@kernel
+def _gaps(rows: Floats, fitted: Floats, extent: float) -> Floats:
+    lengths = squared_lengths(fitted)
+    for j in range(len(rows)):
+        for i in range(len(lengths)):
+            fitted[j, i] -= rows[j, i]
+    gaps = squared_lengths(fitted)
+    for i in range(len(gaps)):
+        real = gaps[i] > _NEGLIGIBLE_LENGTH**2 * (lengths[i] + extent**2)
+        gaps[i] = np.sqrt(gaps[i]) if real else 0.0
+    return gaps

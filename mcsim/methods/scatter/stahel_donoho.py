@@ -74,8 +74,7 @@ def _draw_directions(
     d, n = standard.shape
     if kind == "gaussian":
         # These are not affine equivariant, so they are drawn in the data's own units.
-        vectors = rng.standard_normal((count, d)) * (unit / unit.max())
-        return vectors / np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
+        return rng.standard_normal((count, d)) * (unit / unit.max())
     stream, rows = stream_from(rng), np.arange(n)[None]
     vectors = hyperplane_directions(standard, count, lambda m: draw_subsets(stream, rows, m, d))
     if len(vectors) < count / 10:
