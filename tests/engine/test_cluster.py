@@ -1,0 +1,64 @@
+import json
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture
+def cluster(project, tmp_path_factory):
+    """A scheduler's address and two workers, on loopback, in a folder without the study."""
+    folder = tmp_path_factory.mktemp("cluster")
+    shared = ["--host", "127.0.0.1", "--no-dashboard", "--scheduler-file", "scheduler.json"]
+    shared += ["--dashboard-address", "127.0.0.1:0"]
+    with ExitStack() as stack:
+
+        def dask(*arguments):
+            command = [sys.executable, "-m", "dask", *arguments, *shared]
+            options = {"cwd": folder, "env": project.environment, "stderr": subprocess.DEVNULL}
+            process = stack.enter_context(subprocess.Popen(command, **options))
+            stack.callback(process.kill)
+            return process
+
+        dask("scheduler", "--port", "0")
+        workers = [dask("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
+        deadline = time.monotonic() + 60
+        while not (folder / "scheduler.json").exists():
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+        with distributed.Client(scheduler_file=folder / "scheduler.json") as client:
+            client.wait_for_workers(2, timeout=60)
+        yield json.loads((folder / "scheduler.json").read_text())["address"], workers
+
+
+def test_a_cluster_without_the_files_survives_a_lost_worker_and_a_crash(project, cluster):
+    address, workers = cluster
+    Path("values.txt").write_text("\n".join(map(str, range(-20, 21))))
+    project.edit('normal"', 'from_file"\ntable = "values.txt"')
+    project.edit("replicates = 20", "replicates = 100")
+    project.add('slow = { use = "own.py:slow" }')
+    project.add('late = { use = "own.py:late" }')
+    late = "def late(x, rng):\n    from parts import last\n\n    return last.of(x, rng)\n\n\n"
+    project.edit("def slow", late + "def slow", "own.py")
+    Path("parts").mkdir()
+    Path("parts/last.py").write_text(
+        "import os\n\ndef of(x, rng):\n    return os._exit(3) if rng.random() < 0.015 else x[-1]\n"
+    )
+    expected = project.run(out=False, jobs=2)
+    assert (expected.status == 3).any()
+
+    def disturb(done, total):
+        if not done:
+            for name in ("own.py", "helper.py", "values.txt", "parts/last.py"):
+                Path(name).unlink()
+        if done > total / 4:
+            workers[0].kill()
+
+    project.assert_same(project.run(scheduler=address, progress=disturb), expected)
+    assert workers[0].poll() is not None
+    assert workers[1].poll() is None

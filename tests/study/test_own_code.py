@@ -1,0 +1,124 @@
+import sys
+from importlib import import_module
+
+import numpy as np
+import pytest
+from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import mcsim
+from mcsim import sources
+from mcsim.results import messages
+from mcsim.study.resolve import resolved
+
+
+def study_of(methods, metrics=("squared_error", "test_rmse"), **data):
+    data = {"generator": "bilinear", "n": 30} | data
+    return mcsim.Study(seed=3, replicates=3, metrics=metrics, data=data, methods=methods)
+
+
+def key_of(use):
+    with resolved(study_of({"own": use})) as (plan, _):
+        return plan.methods[0].key
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+# The function f depends on the value in braces, by each route that Python offers.
+@pytest.mark.parametrize(
+    ("own", "helper"),
+    [
+        ("K = {}\ndef f(s, r): return K", ""),
+        ("def f(s, r, k={}): return k", ""),
+        ("T = dict(a=lambda: {})\ndef f(s, r): return [T[k]() for k in 'a']", ""),
+        ("def g(): return {}\ndef f(s, r): return globals()['g']()", ""),
+        ("import numpy as np\nA = np.full(5000, {})\ndef f(s, r): return A[0]", ""),
+        ("import pandas as pd\nA = pd.DataFrame([[{}, 'a']])\ndef f(s, r): return A", ""),
+        ("import functools\nf = functools.partial(lambda s, r, k: k, k={})", ""),
+        ("import functools\ng = functools.partial(max, {})\ndef f(s, r): return g(0)", ""),
+        ("import functools\n@functools.cache\ndef g(): return {}\ndef f(s, r): return g()", ""),
+        ("import numba\n@numba.njit\ndef g(): return {}\ndef f(s, r): return g()", ""),
+        ("import numpy as np\ng = np.vectorize(lambda x: {})\ndef f(s, r): return g(1)", ""),
+        ("import numpy as np\n@np.errstate(all='ignore')\ndef f(s, r): return {}", ""),
+        ("from scipy import stats\nD = stats.t({})\ndef f(s, r): return D.mean()", ""),
+        ("class A:\n @property\n def k(s): return {}\nclass B(A): ...\ndef f(s, r): B().k", ""),
+        ("class A:\n @staticmethod\n def k(): return {}\ndef f(s, r): return A.k()", ""),
+        ("class A:\n def __call__(a, s, r): return a.k\nf = A()\nf.k = {}", ""),
+        ("import enum\nclass E(enum.Enum):\n A = {}\ndef f(s, r): return E.A.value", ""),
+        ("import dataclasses as d\n@d.dataclass\nclass A:\n k: int = {}\ndef f(s, r): A()", ""),
+        ("import helper\ndef f(s, r): return helper.K", "K = {}"),
+        ("from helper import *\ndef f(s, r): return g()", "def g(): return {}"),
+        ("def f(s, r):\n from helper import g\n return g()", "def g(): return {}"),
+        ("import importlib\ndef f(s, r): return importlib.import_module('helper').K", "K = {}"),
+    ],
+)
+def test_the_fingerprint_follows_every_dependency_and_nothing_else(folder, own, helper):
+    keys = []
+    for value, preamble in (3, ""), (4, ""), (3, "# A remark.\n"):
+        (folder / "own.py").write_text(preamble + own.format(value))
+        (folder / "helper.py").write_text(helper.format(value))
+        keys.append(key_of("own.py:f"))
+    assert keys[0] != keys[1]
+    assert keys[0] == keys[2]
+
+
+def test_the_fingerprint_covers_the_kernels_that_a_built_in_imports(monkeypatch):
+    uses = "pls_sd", "sklearn.linear_model:Ridge"
+    before = list(map(key_of, uses))
+    read = sources._source
+    monkeypatch.setattr(sources, "_source", lambda name: read(name) + " " * ("sorting" in name))
+    sources.source_digest.cache_clear()
+    try:
+        assert [key_of(use) == key for use, key in zip(uses, before, strict=True)] == [False, True]
+    finally:
+        sources.source_digest.cache_clear()
+
+
+def test_files_are_read_afresh_and_leave_other_modules_alone(folder, monkeypatch):
+    monkeypatch.syspath_prepend(folder)
+    (folder / "settings_of_study.py").write_text("K = 1")
+    imported = import_module("settings_of_study")
+    (folder / "settings_of_study.py").write_text("K = 2")
+    code = "import statistics\nfrom settings_of_study import K\ndef f(s, r): return statistics.mean([K])"
+    (folder / "statistics.py").write_text(code)
+    import_module("statistics")
+    (folder / "package").mkdir()
+    (folder / "package" / "__init__.py").write_text("K = 5")
+    (folder / "package" / "inner.py").write_text("from . import K\ndef f(s, r): return K")
+    study = study_of({"a": "statistics.py:f", "b": "package.inner:f"}, {"value": lambda _, v: v})
+    assert mcsim.run(study, jobs=2).value[:, 0].values.tolist() == [2, 5]
+    assert sys.modules.pop("settings_of_study") is imported
+    assert "package" not in sys.modules
+
+
+@pytest.mark.parametrize("q", [1, 5])
+def test_regressors_and_pipelines_give_slopes_in_the_units_of_the_sample(q):
+    def least_squares(sample, rng):
+        solution = np.linalg.lstsq(np.c_[np.ones(30), sample.X], sample.y)[0]
+        return mcsim.Fit(solution[1:], solution[0])
+
+    methods = {
+        "plain": least_squares,
+        "class": {"use": "sklearn.linear_model:LinearRegression", "copy_X": False},
+        "pipeline": make_pipeline(StandardScaler(), LinearRegression()),
+    }
+    results = mcsim.run(study_of(methods, q=q), jobs=1)
+    for values in results.squared_error, results.test_rmse:
+        np.testing.assert_allclose(values, values[[0, 0, 0]], equal_nan=False)
+
+
+def test_a_random_regressor_is_seeded_from_its_stream():
+    forest = make_pipeline(StandardScaler(), ExtraTreesRegressor(2))
+    fixed = {"use": forest, "extratreesregressor__random_state": 1}
+    study = study_of({"a": forest, "b": forest, "c": fixed, "d": fixed}, ["test_rmse"])
+    errors = mcsim.run(study, jobs=1).test_rmse
+    assert errors.equals(mcsim.run(study, jobs=1).test_rmse)
+    assert (errors[0] != errors[1]).all()
+    assert (errors[2] == errors[3]).all()
+    assert "not linear" in messages(mcsim.run(study.replace(metrics=["angle"]), jobs=1))[1]
