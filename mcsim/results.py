@@ -62,10 +62,12 @@ def open_results(path: str | PathLike[str]) -> xr.Dataset:
     """Read a result file into memory. Nothing that it names is imported or run."""
     import xarray as xr
 
+    from mcsim.selecting import selecting_methods
+
     with reading(path):
         results = xr.load_dataset(path, engine="netcdf4", decode_timedelta=False)
     check_format(path, results.attrs, results.variables)
-    return results.drop_encoding()
+    return selecting_methods(results.drop_encoding())
 
 
 @contextmanager

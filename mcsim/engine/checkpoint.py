@@ -20,14 +20,17 @@ from mcsim.errors import InputError
 _SETUP = """
     PRAGMA locking_mode = EXCLUSIVE;
     BEGIN EXCLUSIVE;
-    CREATE TABLE IF NOT EXISTS runs (id INTEGER PRIMARY KEY, manifest TEXT UNIQUE);
+    CREATE TABLE IF NOT EXISTS runs (id INTEGER PRIMARY KEY, manifest TEXT UNIQUE, latest);
     CREATE TABLE IF NOT EXISTS blocks (run, condition, start, stop, texts, arrays);
     COMMIT;
 """
 
 
 class Checkpoint:
-    """Holds the lock on `path` until closed, and keeps the blocks made under `manifest`."""
+    """Holds the lock on `path` until closed, and keeps the blocks made under `manifest`.
+
+    `interrupted` is the manifest of the previous run, if that left blocks unsaved.
+    """
 
     def __init__(self, path: Path, manifest: Manifest) -> None:
         self._path = path
@@ -38,6 +41,9 @@ class Checkpoint:
             self._database.executescript(_SETUP)
             text = (manifest.to_json(),)
             self._database.execute("INSERT OR IGNORE INTO runs (manifest) VALUES (?)", text)
+            previous = "SELECT manifest FROM runs WHERE latest AND id IN (SELECT run FROM blocks)"
+            row = self._one(previous)
+            self._database.execute("UPDATE runs SET latest = (manifest = ?)", text)
             self._database.commit()
         except sqlite3.Error as error:
             self._database.close()
@@ -48,6 +54,7 @@ class Checkpoint:
             if error.sqlite_errorname in ("SQLITE_NOTADB", "SQLITE_CORRUPT"):
                 raise InputError(f"{path} is damaged; delete it, and run again") from None
             raise
+        self.interrupted = Manifest.from_json(row[0]) if row else None
         (self._run,) = self._one("SELECT id FROM runs WHERE manifest = ?", text)
 
     def add(self, outcome: Outcome, risk_seconds: float) -> None:
@@ -112,7 +119,9 @@ class Checkpoint:
         return self._database.execute(query, values).fetchone()
 
     def _runs(self) -> list[tuple[int, Manifest]]:
-        query = "SELECT * FROM runs WHERE id IN (SELECT run FROM blocks) ORDER BY id DESC"
+        query = (
+            "SELECT id, manifest FROM runs WHERE id IN (SELECT run FROM blocks) ORDER BY id DESC"
+        )
         return [(run, Manifest.from_json(text)) for run, text in self._database.execute(query)]
 
     def _pieces(self, run: int, manifest: Manifest) -> Iterator[tuple[int, int, Fits]]:

@@ -1,21 +1,23 @@
 """Compute blocks on a Dask cluster."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Iterator
-from concurrent.futures import CancelledError
-from contextlib import suppress
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from contextlib import closing, suppress
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import islice
 
 from mcsim.engine.blocks import Block, Outcome
 from mcsim.engine.job import Job
-from mcsim.engine.pools import in_parallel
 from mcsim.engine.supervisor import Supervisor
 from mcsim.errors import InputError, RunError
 
 _CONNECT_SECONDS = 10
+_RECOUNT_SECONDS = 1
+_LEAVE_SECONDS = 0.7
 _IDLE_SECONDS = 60
 
 # On a Dask worker: each job's supervisor, by the job's token.
@@ -24,7 +26,11 @@ _lock = threading.Lock()
 
 
 class Cluster:
-    """Computes blocks through joblib's Dask backend, each in a process tended by a Dask worker."""
+    """Computes blocks on Dask's workers, each in a process that the worker tends.
+
+    It submits to Dask directly. joblib's Dask backend fixes the number of tasks under way when it
+    starts, which leaves later workers idle, and does not pass on the scheduler's own errors.
+    """
 
     def __init__(self, job: Job, address: str) -> None:
         try:
@@ -36,44 +42,52 @@ class Cluster:
         except (OSError, ValueError) as error:
             raise InputError(f"no Dask scheduler answers at {address} ({error})") from None
         self._task = _RemoteTask(job)
-        self.size = 1
+        self.size = 0
+        self._counted = -math.inf
 
     def map(self, blocks: Iterator[Block]) -> Iterator[Outcome]:
         from distributed import KilledWorker
-        from joblib import parallel_config
 
+        executor = self._client.get_executor(pure=False)
+        under_way: set[Future[Outcome]] = set()
         try:
-            self.size = self._threads()
-            # joblib fixes the number of tasks under way, so start afresh when workers join.
-            grown = False
-            blocks = takewhile(lambda _: not grown, blocks)
-            with parallel_config("dask", client=self._client, wait_for_workers_timeout=0):
-                outcomes = in_parallel(self._task, blocks, max(2, self.size), None)
-            for count, outcome in enumerate(outcomes):
-                yield outcome
-                grown = grown or (count % self.size == 0 and self._threads() > self.size)
+            while True:
+                self._count_threads()
+                for block in islice(blocks, max(0, 2 * self.size - len(under_way))):
+                    under_way.add(executor.submit(self._task, block))
+                if not under_way:
+                    return
+                done, under_way = wait(under_way, _RECOUNT_SECONDS, FIRST_COMPLETED)
+                yield from (future.result() for future in done)
         except RunError:
             raise
-        except (OSError, RuntimeError, KilledWorker, CancelledError) as error:
-            raise RunError(f"the Dask cluster failed: {type(error).__name__}: {error}") from None
+        except (OSError, RuntimeError, ImportError, KilledWorker, CancelledError) as error:
+            raise RunError(
+                f"the Dask cluster failed ({type(error).__name__}: {error}). "
+                "Run the same command again to go on"
+            ) from None
 
     def close(self) -> None:
-        with suppress(Exception):  # workers close idle processes themselves, a little later
-            self._client.sync(
-                self._client.run,
-                _retire,
-                self._task.job.token,
-                asynchronous=True,
-                callback_timeout=1,
-            )
-        with suppress(Exception):
-            self._client.close(timeout=0.5)
+        # An unresponsive cluster must not hold up Ctrl-C; its workers retire idle jobs themselves.
+        leaving = threading.Thread(target=self._leave, daemon=True)
+        leaving.start()
+        leaving.join(_LEAVE_SECONDS)
 
-    def _threads(self) -> int:
-        if not self._client.nthreads():
-            logging.getLogger("mcsim").warning("Waiting for the cluster's first worker...")
-            self._client.wait_for_workers(1)
-        return max(1, sum(self._client.nthreads().values()))
+    def _leave(self) -> None:
+        with suppress(Exception), closing(self._client):
+            if self._client.status == "running":
+                self._client.run(_retire, self._task.job.token, on_error="ignore")
+
+    def _count_threads(self) -> None:
+        """Keep `size` up with the workers that join and leave."""
+        if time.monotonic() - self._counted >= _RECOUNT_SECONDS:
+            if self._client.status != "running":
+                raise ConnectionError("the scheduler has gone")
+            threads = sum(self._client.nthreads().values())
+            if not threads and not self.size:
+                logging.getLogger("mcsim").warning("Waiting for the cluster's first worker...")
+            # A task that waits is what makes an adaptive cluster start workers.
+            self.size, self._counted = max(1, threads), time.monotonic()
 
 
 @dataclass(frozen=True)

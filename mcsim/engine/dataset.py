@@ -37,6 +37,8 @@ def to_dataset(plan: Plan, ledger: Ledger, title: str, text: str) -> xr.Dataset:
     import pandas as pd
     import xarray as xr
 
+    from mcsim.selecting import Dataset
+
     ledger.sort_texts()
     fits = ledger.fits
     labels = plan.factors | {"method": [method.label for method in plan.methods]}
@@ -67,7 +69,7 @@ def to_dataset(plan: Plan, ledger: Ledger, title: str, text: str) -> xr.Dataset:
         "fingerprints": ledger.manifest.to_json(),
         "axes": _labels_digest(coordinates),
     }
-    return xr.Dataset(variables, coordinates, attributes)
+    return Dataset(variables, coordinates, attributes)
 
 
 def _labels_digest(coordinates: dict[str, Any]) -> str:

@@ -58,7 +58,8 @@ class Job:
         for name, digest in self.needs.built_ins.items():
             if source_digest(name) != digest:
                 raise RunError(f"its {name} differs; install the same mcsim on every machine")
-        cleanup.enter_context(UserCode()).modules.update(self.needs.modules)
+        code = cleanup.enter_context(UserCode())
+        code.modules, code.folders = self.needs.modules, self.needs.folders
         plan: Plan = pickle.loads(self.plan)
         for name in self.needs.late_imports:
             with suppress(Exception):  # the fit will meet the same error, and report it

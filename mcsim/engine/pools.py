@@ -1,7 +1,7 @@
 """Where blocks are computed: in this process, or on this machine's cores."""
 
 from collections.abc import Iterator
-from typing import Any, Protocol
+from typing import Protocol
 
 from threadpoolctl import threadpool_limits
 
@@ -48,15 +48,10 @@ class ThisMachine:
         self._supervisor = Supervisor(job)
 
     def map(self, blocks: Iterator[Block]) -> Iterator[Outcome]:
-        return in_parallel(self._supervisor.compute, blocks, self.size, "threading")
+        from joblib import Parallel, delayed
+
+        parallel = Parallel(self.size, "threading", batch_size=1, return_as="generator_unordered")
+        return parallel(map(delayed(self._supervisor.compute), blocks))
 
     def close(self) -> None:
         self._supervisor.close()
-
-
-def in_parallel(function: Any, blocks: Iterator[Block], size: int, backend: str | None) -> Any:
-    """The outcomes of `function` on the blocks, as they arrive. Blocks are drawn as needed."""
-    from joblib import Parallel, delayed
-
-    parallel = Parallel(size, backend=backend, batch_size=1, return_as="generator_unordered")
-    return parallel(delayed(function)(block) for block in blocks)

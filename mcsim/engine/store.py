@@ -73,9 +73,8 @@ class Store:
 
     def explain(self, labels: list[str]) -> None:
         """Say why stored fits of the methods with these labels have to be computed again."""
-        stored = [work.manifest for work in self._checkpoint.stored()]
-        stored += [self._current.manifest] if self._current else []
-        for label, reason in self._manifest.changes_since(stored[0]) if stored else ():
+        previous = self._checkpoint.interrupted or (self._current and self._current.manifest)
+        for label, reason in self._manifest.changes_since(previous) if previous else ():
             if label is None or label in labels:
                 log.warning("Recomputing %s: %s.", label or "every method", reason)
         then = json.loads(self._current.attributes["versions"]) if self._current else {}

@@ -27,6 +27,8 @@ from mcsim.study.usercode import is_users_file
 
 # Code that uses these can reach anything in its module without naming it.
 _REFLECTION = {"globals", "eval", "exec", "modules", "__globals__"}
+# Code that uses these can load any file beside it.
+_LOADERS = {"import_module", "__import__", "run_path", "spec_from_file_location", "exec"}
 
 
 def digest_of(value: object) -> str:
@@ -142,6 +144,8 @@ class Fingerprinter:
             self._add_attributes(module, sorted(names))
         if names & _REFLECTION:
             self._add_members(namespace)
+        if names & _LOADERS and "__file__" in namespace:
+            self._write(*map(file_digest, sorted(Path(namespace["__file__"]).parent.glob("*.py"))))
 
     def _add_attributes(self, module: object, names: list[str]) -> None:
         """What a function takes from mcsim by a dotted name, as in ``mcsim.estimators.PLS``."""

@@ -1,7 +1,7 @@
 """A study ready to run: callables, their checked parameters, and their fingerprints."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from mcsim.study.usercode import ModuleText
@@ -35,15 +35,17 @@ class Needs:
     Attributes
     ----------
     modules : the text of the user's modules
+    folders : where any others are, on this machine
     by_value : the user's modules that were imported before the run, and have no kept text
     late_imports : modules to import first, so that no fit is charged for it
     built_ins : the digests that mcsim's modules must have there
     """
 
-    modules: dict[str, ModuleText] = field(default_factory=dict)
-    by_value: tuple[str, ...] = ()
-    late_imports: tuple[str, ...] = ()
-    built_ins: dict[str, str] = field(default_factory=dict)
+    modules: dict[str, ModuleText]
+    folders: list[str]
+    by_value: tuple[str, ...]
+    late_imports: tuple[str, ...]
+    built_ins: dict[str, str]
 
 
 @dataclass(frozen=True)

@@ -77,6 +77,7 @@ class _Resolver:
         reached = self.fingerprinter
         return Needs(
             modules=self.code.modules,
+            folders=self.code.folders,
             by_value=tuple(reached.users_modules - self.code.modules.keys()),
             late_imports=tuple(sorted(reached.late_imports)),
             built_ins={name: source_digest(name) for name in {*reached.built_ins, _STREAMS}},

@@ -45,7 +45,7 @@ class UserCode(MetaPathFinder, Loader):
 
     def __init__(self) -> None:
         self.modules: dict[str, ModuleText] = {}
-        self._folders: list[str] = []
+        self.folders: list[str] = []
         self._set_aside: dict[str, ModuleType] = {}
 
     def __enter__(self) -> Self:
@@ -55,7 +55,7 @@ class UserCode(MetaPathFinder, Loader):
 
     def __exit__(self, *exception: object) -> None:
         sys.meta_path.remove(self)
-        if self._folders:
+        if self.folders:
             for name in self.modules:
                 sys.modules.pop(name, None)
             sys.modules.update(self._set_aside)
@@ -76,9 +76,9 @@ class UserCode(MetaPathFinder, Loader):
     def search(self, folder: Path) -> None:
         """Look for modules in `folder` too, and do not trust those imported from it before."""
         folder = folder.resolve()
-        if str(folder) in self._folders:
+        if str(folder) in self.folders:
             return
-        self._folders.append(str(folder))
+        self.folders.append(str(folder))
         for name, module in list(sys.modules.items()):
             file = getattr(module, "__dict__", {}).get("__file__")
             if name in self.modules or name.startswith("__") or is_built_in(name):
@@ -90,9 +90,9 @@ class UserCode(MetaPathFinder, Loader):
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
         if name not in self.modules:
-            if not self._folders or is_built_in(name):
+            if not self.folders or is_built_in(name):
                 return None
-            found = PathFinder.find_spec(name, path or [*sys.path, *self._folders])
+            found = PathFinder.find_spec(name, path or [*sys.path, *self.folders])
             if found is None or not (module := _users_module(found)):
                 return None
             self.modules[name] = module

@@ -19,7 +19,9 @@ def test_only_what_is_missing_is_computed(project):
 
     project.edit("[1, 3]", "[3, 2, 1]")
     project.add('new = { use = "own.py:new" }')
-    project.edit("def mean(", "# A remark.\ndef new(x, rng):\n    return x[0]\n\n\ndef mean(", "own.py")
+    project.edit(
+        "def mean(", "# A remark.\ndef new(x, rng):\n    return x[0]\n\n\ndef mean(", "own.py"
+    )
     project.run(replicates=25)
     assert project.computed == 3 * 3 * 25 - 2 * 2 * 20
     project.assert_as_fresh(mcsim.open_results(project.out), replicates=25)
@@ -104,7 +106,9 @@ def test_other_files_at_the_output_are_refused_and_left_alone(project):
 
 
 def test_a_moved_study_keeps_its_work(project, tmp_path_factory):
-    project.edit("return sample.mean()\n\n\ndef n", "return len(HERE.name) * 0\n\n\ndef n", "own.py")
+    project.edit(
+        "return sample.mean()\n\n\ndef n", "return len(HERE.name) * 0\n\n\ndef n", "own.py"
+    )
     project.edit("def normal", "HERE = Path(__file__).parent\n\n\ndef normal", "own.py")
     project.run()
     project.folder = shutil.copytree(project.folder, tmp_path_factory.mktemp("new") / "study")

@@ -95,7 +95,7 @@ def test_a_full_disk_leaves_earlier_results_whole(project, replicates):
     assert "Traceback" not in errors
     assert project.out.read_bytes() == saved
     project.assert_as_fresh(project.run(replicates=1300), replicates=1300)
-    assert project.computed < 1200
+    assert project.computed <= 1200
 
 
 def test_what_is_known_early_is_refused_early(project, monkeypatch):

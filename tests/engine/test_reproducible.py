@@ -20,7 +20,9 @@ def test_values_are_those_of_a_plain_loop_and_plain_xarray_reads_them(project):
     results = xr.load_dataset(project.out)
     assert results.error.dims == ("scale", "method", "replicate")
     assert results.scale.values.tolist() == [1, 3]
-    assert results.status.flag_meanings.split()[list(results.status.flag_values).index(0)] == "success"
+    assert (
+        results.status.flag_meanings.split()[list(results.status.flag_values).index(0)] == "success"
+    )
     assert results.attrs["study"] == (project.folder / "study.toml").read_text()
     for replicate in range(20):
         sample = 3 * Streams(7)(replicate).standard_normal(9)
@@ -29,11 +31,25 @@ def test_values_are_those_of_a_plain_loop_and_plain_xarray_reads_them(project):
         assert stored == [sample.mean() ** 2, noisy**2]
 
 
+def test_sel_takes_a_method_and_still_looks_up_inexactly(project):
+    for results in project.run(), mcsim.open_results(project.out):
+        expected = results.error[1, 1]
+        assert results.error.sel(method="noisy", scale=3).equals(expected)
+        assert (
+            results.sel(method=["noisy"]).sel(scale=2.9, method="nearest").error[0].equals(expected)
+        )
+        assert (2 * results["error"]).mean("replicate").sel(method="noisy").dims == ("scale",)
+        with pytest.raises(KeyError):
+            results.sel(method="absent")
+
+
 def test_nothing_depends_on_workers_or_on_what_else_is_in_the_study(project):
     first = project.run(out=False, jobs=1)
     project.assert_same(project.run(out=False, jobs=2), first)
     project.edit("[1, 3]", "[3, 2, 1]")
-    project.edit('mean = { use = "own.py:mean" }\n', 'other = { use = "own.py:noisy", amount = 1 }\n')
+    project.edit(
+        'mean = { use = "own.py:mean" }\n', 'other = { use = "own.py:noisy", amount = 1 }\n'
+    )
     second = project.run(out=False, replicates=31)
     common = {"scale": [1, 3], "method": ["noisy"], "replicate": range(20)}
     project.assert_same(second.sel(common), first.sel(common))
@@ -110,7 +126,9 @@ def test_no_call_can_alter_what_another_sees(wrap):
 
 
 def test_running_until_precise_stops_at_one_point(project):
-    project.edit("[data]", '[precision]\nmetric = "error"\nmcse = 0.1\nmax_replicates = 5000\n[data]')
+    project.edit(
+        "[data]", '[precision]\nmetric = "error"\nmcse = 0.1\nmax_replicates = 5000\n[data]'
+    )
     results = project.run(out=False, jobs=2)
     count = results.sizes["replicate"]
     assert 20 < count < 5000
