@@ -155,7 +155,10 @@ def test_real_spectra_and_pulp(shared):
     octane, alcohol = read("octane", shared / "field", "octane"), {25, 26, 36, 37, 38, 39}
     found = fit(rsimpls, octane)
     assert set(orthogonal_distances(found, octane.X.T).argsort()[-6:] + 1) == alcohol
-    assert rmse(found, without(octane, alcohol)) < 1.15 * 0.273758
+    # Classical PLS has 0.756 on all rows and 0.274 on the clean ones. Trimming half costs a little.
+    clean = without(octane, alcohol)
+    assert rmse(found, clean) < 1.25 * 0.273758
+    assert rmse(fit(rsimpls, octane, alpha=0.75), clean) < 1.05 * 0.273758
 
     gasoline = read("gasoline", shared / "field", "octane")
     assert rmse(fit(pls, gasoline, 3), gasoline) == pytest.approx(0.229794, abs=1e-6)

@@ -1,0 +1,1 @@
+"""mcsim timed beside its peers. Run through scripts/benchmark."""
