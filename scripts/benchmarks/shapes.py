@@ -25,7 +25,7 @@ class Shape:
         return f"{self.n:,} × {self.p:,}{responses}{self.form and ', '}{self.form}"
 
     def samples(self, latent: bool) -> list[Sample]:
-        """Several samples where they are small, since iteration counts vary; every other is clean."""
+        """Several if they are small, since iteration counts vary. Every other one is clean."""
         count = max(1, min(10, 60_000 // (self.n * self.p)))
         return [self._sample(latent, seed) for seed in range(count)]
 

@@ -1,0 +1,60 @@
+"""The manual's examples run, and its links lead somewhere.
+
+Each page runs in an empty folder. A block with `title="name"` is saved under that name, `python`
+blocks share one namespace, and the `$ mcsim` lines of `console` blocks must exit with status 0.
+"""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
+
+
+def steps(page):
+    """The page's examples, as statements of one Python program."""
+    for language, title, text in BLOCK.findall(page.read_text(encoding="utf-8")):
+        if title:
+            yield f"_save({title!r}, {text!r})"
+        elif language == "python":
+            yield text
+        elif language == "console":
+            for line in re.findall(r"^\$ mcsim (.*)", text.replace("\\\n", ""), re.MULTILINE):
+                yield f"_mcsim({shlex.split(line.partition(' > ')[0], comments=True)!r})"
+
+
+PRELUDE = """
+import pathlib as _pathlib, subprocess as _subprocess, sys as _sys
+def _save(name, text):
+    _pathlib.Path(name).write_text(text, encoding="utf-8")
+def _mcsim(arguments):
+    _subprocess.run([_sys.executable, "-m", "mcsim", *arguments], check=True)
+"""
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if any(steps(p))], ids=lambda page: page.name)
+def test_examples_run(page, tmp_path):
+    shutil.copytree(ROOT / "scenarios", tmp_path / "scenarios")
+    done = subprocess.run(
+        [sys.executable, "-c", "\n".join([PRELUDE, *steps(page)])],
+        cwd=tmp_path,
+        env={**os.environ, "PYTHONPATH": str(ROOT), "MPLBACKEND": "agg"},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr[-3000:]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    text = BLOCK.sub("", page.read_text(encoding="utf-8"))
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", text)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
