@@ -9,7 +9,9 @@ from annotated_types import Ge, Le
 
 from mcsim.contracts import Floats, Sample, checked_by
 from mcsim.errors import ParameterError
-from mcsim.kernels.moments import cross_products, inverse_root, moments
+from mcsim.kernels.jit import kernel
+from mcsim.kernels.moments import inverse_root, moments
+from mcsim.kernels.vectors import add_rows, combine_rows, dot, row_products
 from mcsim.methods.inputs import dimensions
 from mcsim.methods.pls.fitting import Components, check_components, fit_pls
 from mcsim.methods.pls.model import PLSFit, fits_well, orthogonal_distances
@@ -84,16 +86,14 @@ def robust_regression(columns: Floats, p: int, count: int, subspace: Subspace, h
     """The RSIMPLS fit that follows from ROBPCA of the joint rows."""
     rotations, loadings, *_ = simpls(subspace.factor, 1.0, subspace.center, p, count)
     k = len(rotations)
-    stacked = np.concatenate([rotations @ (columns[:p] - subspace.center[:p, None]), columns[p:]])
+    stacked = np.concatenate([rotations.dot(columns[:p] - subspace.center[:p, None]), columns[p:]])
     rows = subspace.regular
     for refit in (False, True):
         mean, scatter = moments(stacked, rows)
-        slopes, errors = _least_squares(stacked - mean[:, None], scatter, k)
-        center = np.concatenate([subspace.center[:p], mean[k:] - mean[:k] @ slopes])
-        weights = rows.astype(np.float64)
-        residual = cross_products(errors, np.zeros(len(errors)), weights / (weights.sum() - 1))
+        center, weights = subspace.center.copy(), rows
+        slopes, errors, total = _least_squares(stacked, mean, scatter, center[p:])
         coef, intercept, residual, scale = regression(
-            rotations, slopes, center, residual, scatter[k:, k:].copy()
+            rotations, slopes, center, moments(errors, rows)[1], total
         )
         if not refit:
             score_center, score_scatter = mean[:k], scatter[:k, :k]
@@ -102,7 +102,7 @@ def robust_regression(columns: Floats, p: int, count: int, subspace: Subspace, h
     fit = PLSFit(
         coef,
         intercept,
-        weights=weights,
+        weights=weights.astype(np.float64),
         scale=scale if len(errors) == 1 else None,
         n_components=k,
         center=center,
@@ -118,10 +118,30 @@ def robust_regression(columns: Floats, p: int, count: int, subspace: Subspace, h
     return fit
 
 
-def _least_squares(centred: Floats, scatter: Floats, k: int) -> tuple[Floats, Floats]:
-    """The slopes (k, q) of the responses on the first `k` variables, and the errors (q, n)."""
-    root, independent = np.empty((k, k)), np.empty(k)
-    inverse_root(scatter[:k, :k].copy(), 1e-200, root, independent)
-    root *= independent[:, None]
-    slopes = root.T @ (root @ scatter[:k, k:])
-    return slopes, centred[k:] - slopes.T @ centred[:k]
+@kernel
+def _least_squares(
+    stacked: Floats, mean: Floats, scatter: Floats, intercepts: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """Regress the last q variables on the first k, from their moments, and fill in `intercepts`.
+
+    Returns the slopes (k, q), every row's errors (q, n), and the responses' scatter.
+    """
+    (d, n), q = stacked.shape, len(intercepts)
+    k = d - q
+    root, independent, parts, slope = np.empty((d, d)), np.empty(d), np.empty(k), np.zeros(d)
+    inverse_root(scatter, 1e-200, root, independent)
+    slopes, errors, total = np.empty((k, q)), np.empty((q, n)), np.empty((q, q))
+    for response in range(q):
+        row_products(root, k, scatter[k + response], parts)
+        for a in range(k):
+            parts[a] *= independent[a]
+        combine_rows(root, k, parts, slope)
+        intercepts[response] = mean[k + response] - dot(slope, mean)
+        for i in range(n):
+            errors[response, i] = stacked[k + response, i] - intercepts[response]
+        add_rows(stacked, k, slope, -1.0, errors[response])
+        for a in range(k):
+            slopes[a, response] = slope[a]
+        for other in range(q):
+            total[response, other] = scatter[k + response, k + other]
+    return slopes, errors, total
