@@ -10,6 +10,7 @@ import xarray as xr
 from mcsim.contracts import Floats, Integers
 from mcsim.errors import InputError, suggestion
 from mcsim.results import Status, factor_names, metric_names
+from mcsim.selecting import Dataset
 
 
 def arranged(results: xr.Dataset) -> xr.Dataset:
@@ -114,4 +115,4 @@ def labelled(
     coords |= {name: list(levels) for name, levels in further.items()}
     stacks = {name: np.stack([s[name] for s in statistics.values()], axis) for name in names}
     variables = {name: (list(coords)[: stack.ndim], stack) for name, stack in stacks.items()}
-    return xr.Dataset(variables, coords)
+    return Dataset(variables, coords)

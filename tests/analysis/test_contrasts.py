@@ -31,7 +31,7 @@ def test_contrasts_equal_a_paired_t_test_on_the_complete_pairs():
                 "pairs": len(own),
                 "failed": 40 - len(own),
             }
-            cell = contrasts.isel(n=level).sel({"method": method, "metric": "error"})
+            cell = contrasts.isel(n=level).sel(method=method, metric="error")
             assert {name: cell[name].item() for name in expected} == pytest.approx(expected)
             # Fieller's limits are the ratios that a t test just rejects.
             for limit in (cell["ratio_low"].item(), cell["ratio_high"].item()):

@@ -104,7 +104,7 @@ def test_selections_and_transposed_results_give_the_same_figures():
     whole = mcsim.summarize(results)
     assert mcsim.summarize(results.transpose())["mean"].equals(whole["mean"])
     one = mcsim.summarize(results.sel({"n": 20, "method": "B"}))
-    assert one["mean"].item() == whole["mean"].sel({"n": 20, "method": "B"}).item()
+    assert one["mean"].item() == whole["mean"].sel(n=20, method="B").item()
 
 
 @pytest.mark.parametrize(
