@@ -3,4 +3,5 @@
 # Each module has `reproduce(jobs: int | None) -> Reproduction`.
 PAPERS = {
     "pls": "mcsim.papers.pls.slides",
+    "krr": "mcsim.papers.krr.tables",
 }

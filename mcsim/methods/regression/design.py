@@ -36,6 +36,7 @@ _PROBES = {"nothing": (3, 3), "responses": (7, 1023), "rows": (1023, 1023)}
 # Normal equations lose the digits of the largest variance inflation factor.
 _REFINE_ABOVE, _ORTHOGONALISE_ABOVE = 1e3, 1e8
 _COLLINEAR = 1e-7
+_FAR = 1e6
 _LARGEST_VALUE = 1e100
 
 
@@ -127,15 +128,18 @@ class Design:
         """Whether over half the responses are equal. They are the centre, so they are 0."""
         return 2 * int(np.count_nonzero(self.table[RESPONSE])) < self.n
 
-    def inverse_of(self, weights: Floats) -> Floats:
+    def inverse_of(self, weights: Floats, advice: str = "") -> Floats:
         """(XᵀWX)⁻¹ for the weights of a finished fit, which must determine every coefficient."""
         inverse = weighted_inverse(self.table, weights)
-        if inverse is None:
-            raise InputError(
-                "the rows that this fit gives weight to do not determine every coefficient: "
-                "they are too few, or a predictor is constant or collinear among them"
-            )
-        return inverse
+        if inverse is not None:
+            return inverse
+        lengths = np.abs(weights * self.table[: self.p]).sum(axis=0)
+        if lengths.max() > _FAR * np.abs(weights).max():
+            raise _hidden_by(int(lengths.argmax()))
+        raise InputError(
+            "the rows that this fit gives weight to do not determine every coefficient: they are "
+            f"too few, or a predictor is constant or collinear among them{advice}"
+        )
 
     def standard_errors(self, covariance: Floats, factor: float = 1.0) -> Floats:
         """In the data's units, from the coefficients' covariance `factor` * `covariance`."""
@@ -158,6 +162,10 @@ class Design:
         kind: type[Fit] = Fit,
     ) -> Fit:
         """The fit with these coefficients and scale, in the data's units."""
+        if not converged:
+            warnings.warn(
+                "the fit did not converge; this is its last step", DataWarning, stacklevel=3
+            )
         slopes, intercept = restore_coef(
             self._frame, coef if self._basis is None else self._basis @ coef
         )
@@ -188,16 +196,15 @@ class Design:
     def _orthogonalise(self, sample: Sample, robustly: bool) -> None:
         """Drop the columns that depend on earlier ones, and make the rest orthogonal."""
         columns = self.table[: self.p, : self.n]
-        # Rows of equal length have the same rank, and no outlier among them can hide it.
-        lengths = np.linalg.norm(columns, axis=0)
+        # A row that is huge in two columns makes them look collinear. Shrinking it keeps the rank.
+        sizes = np.abs(columns)
+        sizes[sizes.argmax(axis=0), np.arange(self.n)] = 1.0
+        lengths = sizes.max(axis=0)
         triangle = _triangle((columns / lengths).T)
         kept = self._independent_columns(sample, triangle)
         triangle = _triangle(triangle[:, kept] if robustly else columns[kept].T)
         if (np.abs(triangle.diagonal()) < 1e-11 * np.linalg.norm(triangle, axis=0)).any():
-            raise InputError(
-                f"the predictors of row {lengths.argmax() + 1} are so large that they hide the "
-                "other rows from this method; correct that row, or use mm, lts or krr"
-            )
+            raise _hidden_by(int(lengths.argmax()))
         self._basis = np.zeros((self.p, len(kept)))
         self._basis[kept] = np.linalg.inv(triangle) * triangle[0, 0]
         self.p = len(kept)
@@ -231,6 +238,13 @@ class Design:
         if notes:
             warnings.warn("; ".join(notes), DataWarning, stacklevel=5)
         return kept
+
+
+def _hidden_by(row: int) -> InputError:
+    return InputError(
+        f"the predictors of row {row + 1} are so large that rounding hides the other rows from "
+        "this fit; correct or remove that row"
+    )
 
 
 def _triangle(matrix: Floats) -> Floats:

@@ -35,4 +35,6 @@ def huber(sample: Sample, rng: np.random.Generator, *, stopping: Stopping = "con
     inside = np.count_nonzero(clipped < HUBER_TUNING * scale) / n
     correction = (1 + p * (1 - inside) / ((n - 1) * inside)) / inside
     errors = design.standard_errors(design.inverse, correction**2 * clipped.dot(clipped) / (n - p))
-    return design.fit(coef, scale, weights, errors, flag(design, scale), converged)
+    # Unlike the other methods' scales, this one makes no allowance for the fitted coefficients.
+    outliers = flag(design, scale * (n / (n - p)) ** 0.5)
+    return design.fit(coef, scale, weights, errors, outliers, converged)

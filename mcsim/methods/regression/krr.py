@@ -9,7 +9,7 @@ from annotated_types import Gt
 from mcsim.contracts import Fit, Sample, checked_by
 from mcsim.errors import InputError, ParameterError
 from mcsim.methods.regression.design import Design, check_choice, check_shape
-from mcsim.methods.regression.least_squares import RESIDUALS, sandwich, weighted_inverse
+from mcsim.methods.regression.least_squares import RESIDUALS, sandwich
 from mcsim.methods.regression.outcomes import exact_fit, flag, on_plane, warn_of_ties
 from mcsim.methods.regression.reweighting import GAUSSIAN, Stopping, reweight, stops_early
 from mcsim.methods.regression.scales import median_scale
@@ -68,14 +68,15 @@ def krr(
     weights, _, converged = reweight(table, n, coef, GAUSSIAN, radius, early, floor)
     if width != "robust":
         scale = median_scale(table[RESIDUALS], n)
+        if np.count_nonzero(weights > 1e-6) <= design.p:
+            raise InputError(
+                f"a width of {(radius * design.unit) ** 2:.3g} gives weight to too few rows for "
+                f"{design.p} coefficients; use a larger width"
+            )
         if scale <= floor and np.count_nonzero(on_plane(design)) > design.p:
             return exact_fit(design, coef)
-    inverse = weighted_inverse(table, weights * (1 - 2 * (table[RESIDUALS] / radius) ** 2))
-    if inverse is None or (width != "robust" and np.count_nonzero(weights > 1e-6) <= design.p):
-        raise InputError(
-            f"the kernel's width of {(radius * design.unit) ** 2:.3g} leaves too few rows with "
-            "weight to determine every coefficient; use a larger width"
-        )
+    curvature = weights * (1 - 2 * (table[RESIDUALS] / radius) ** 2)
+    inverse = design.inverse_of(curvature, "" if width == "robust" else "; try a larger width")
     errors = design.standard_errors(sandwich(table, inverse, weights * table[RESIDUALS]))
     fit = design.fit(coef, scale, weights, errors, flag(design, scale), found and converged)
     fit.degrees_of_freedom = math.inf

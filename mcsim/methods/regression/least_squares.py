@@ -143,8 +143,7 @@ def add_solution(factor: Floats, coef: Floats) -> float:
 @kernel
 def rounding_error(products: Floats, coef: Floats) -> float:
     """A bound on the weighted sum of squares of the residuals' rounding errors."""
-    p = len(coef)
-    total = abs(products[p, p])
+    p, total = len(coef), 0.0
     for j in range(p):
         total += abs(products[j, j]) * coef[j] ** 2
     return total * p * (4 * EPSILON) ** 2

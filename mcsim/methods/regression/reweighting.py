@@ -79,7 +79,7 @@ def reweight(
             break
         for i in range(len(before)):
             before[i] = residuals[i]
-        converged = refit(table, weights, coef) <= _TOLERANCE * min(scale, 1.0)
+        converged = refit(table, weights, coef) <= _TOLERANCE * scale
         if early:
             moved = size = 0.0
             for i in range(n):

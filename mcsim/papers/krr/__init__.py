@@ -1,0 +1,1 @@
+"""The KRR paper of Ferreira, Lima Neto, Ferreira, Silva and Carvalho."""
