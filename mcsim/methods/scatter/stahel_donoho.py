@@ -8,11 +8,15 @@ from mcsim.contracts import Flags, Floats
 from mcsim.errors import InputError
 from mcsim.kernels.draws import draw_subsets, stream_from
 from mcsim.kernels.moments import cross_products, squared_distances, weighted_mean
+from mcsim.methods.inputs import warn
 from mcsim.methods.quantiles import chi_square, normal
 from mcsim.methods.scatter.outlyingness import hyperplane_directions, outlyingness
 
 Weights: TypeAlias = Literal["smooth", "huber"]
 Directions: TypeAlias = Literal["hyperplane", "gaussian"]
+
+# Smooth weights fall from 1 to 0 over this last share of the way to the cutoff.
+_RAMP = 0.36
 
 
 class Weighting(NamedTuple):
@@ -50,14 +54,15 @@ def stahel_donoho(
         low, high = d - 1 + (n + 1) // 2, d - 1 + (n + 2) // 2
         consistency = normal((1 + low / n) / 2)
         squares = (outlyingness(standard, p, vectors, low - 1, high - 1) * consistency) ** 2
-        ramp = np.minimum(np.maximum((1 - squares / cutoff) / 0.36, 0.0), 1.0)
+        if np.count_nonzero(squares < cutoff) <= d:
+            warn(
+                f"nearly all of the {n} rows are outlying, as when they are few, tied or in "
+                "clusters, so the fit rests on the least outlying half"
+            )
+            cutoff = np.partition(squares, low - 1)[low - 1] / (1 - _RAMP)
+        ramp = np.minimum(np.maximum((1 - squares / cutoff) / _RAMP, 0.0), 1.0)
         location = ramp * ramp * (3 - 2 * ramp)
         spread = location * location
-        if np.count_nonzero(location) <= d:
-            raise InputError(
-                f"the Stahel-Donoho weights reject nearly all of the {n} rows: there are too few "
-                f"for {d} variables, or too many are tied. Use rsimpls or robust_pls"
-            )
 
     center = weighted_mean(standard, location)
     spread = spread / spread.sum()
