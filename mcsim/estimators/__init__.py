@@ -1,0 +1,6 @@
+"""Every built-in regression method as a scikit-learn estimator."""
+
+from mcsim.estimators.pls import PLS, PLSSD, RSIMPLS, PLSKurSD
+from mcsim.estimators.regression import KRR, L1, LTS, MM, OLS, WLS, Huber
+
+__all__ = ["KRR", "L1", "LTS", "MM", "OLS", "PLS", "PLSSD", "RSIMPLS", "WLS", "Huber", "PLSKurSD"]

@@ -1,0 +1,113 @@
+"""What all the estimators do: validate, call their method, and show its fit as attributes."""
+
+import warnings
+from functools import cache
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning, DataConversionWarning
+from sklearn.utils import Tags, check_array
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from mcsim.contracts import Flags, Floats
+from mcsim.errors import InputError
+from mcsim.estimators.inputs import random_stream, training_data
+from mcsim.models.diagnostics import Diagnostics
+from mcsim.models.model import Method, Model
+from mcsim.parameters import bind_parameters
+
+# For the methods that draw nothing: making a stream takes as long as their fit.
+_UNUSED_STREAM = np.random.default_rng(0)
+
+
+class LinearEstimator(RegressorMixin, BaseEstimator):
+    """A subclass names its `_method`, and takes that function's parameters in `__init__`.
+
+    Attributes
+    ----------
+    coef_ : (p,) array for a 1-D y, else (q, p)
+    intercept_ : float for a 1-D y, else (q,) array
+    model_ : the fit that the other attributes are read from
+    """
+
+    _method: ClassVar[Method]
+    # Every estimator fits several responses, but scikit-learn's tag for that promises it on data
+    # with fewer rows than columns. Without the tag, it wants a warning for a one-column y.
+    _fits_wide_data: ClassVar[bool] = False
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit the (n, p) predictors `X` to the (n,) or (n, q) responses `y`."""
+        kind: Any = type(self)
+        parameters = bind_parameters(kind._method, {n: getattr(self, n) for n in _passed_on(kind)})
+        rng = random_stream(self.random_state) if "random_state" in vars(self) else _UNUSED_STREAM
+        # A fit that fails must not leave the last one in place, under the new columns' names.
+        self.__dict__.pop("model_", None)
+        X, y, predictors, responses = training_data(self, X, y)
+        if y.shape[1:] == (1,) and not self._fits_wide_data:
+            message = "A column-vector y was passed when a 1d array was expected"
+            warnings.warn(f"{message}, so predictions are a column too", DataConversionWarning, 2)
+        Y = y.reshape(len(y), -1)
+        self.model_ = model = Model(kind._method, parameters, X, Y, rng, predictors, responses)
+        self.coef_ = model.coef[:, 0] if y.ndim == 1 else model.coef.T
+        self.intercept_ = model.intercept.item() if y.ndim == 1 else model.intercept
+        if not model.converged:
+            warnings.warn(f"{kind.__name__} did not converge", ConvergenceWarning, 2)
+        return self
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """The fitted responses for the rows of `X`: ``X @ coef_.T + intercept_``."""
+        return self._rows(X) @ self.coef_.T + self.intercept_
+
+    def diagnose(self, X: ArrayLike | None = None, y: ArrayLike | None = None) -> Diagnostics:
+        """The distances and class of each training row, or of the rows of `X`.
+
+        New rows are judged by the training cutoffs. Where `y` is not given or is NaN, so is the
+        residual distance.
+        """
+        if X is None:
+            if y is not None:
+                raise InputError("y was given without X")
+            return self._fitted.diagnostics
+        rows = self._rows(X)
+        Y = np.full((len(rows), len(self.model_.intercept)), np.nan)
+        if y is not None:
+            given = check_array(y, ensure_2d=False, dtype=float, ensure_all_finite="allow-nan")
+            if given.reshape(len(given), -1).shape != Y.shape:
+                raise InputError(f"y should have shape {Y.shape}, not {given.shape}")
+            Y[:] = given.reshape(Y.shape)
+        return self.model_.diagnose(rows, Y)
+
+    @property
+    def _fitted(self) -> Model:
+        check_is_fitted(self)
+        return self.model_
+
+    def _rows(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        return validate_data(self, X, reset=False, dtype=np.float64)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "model_" in vars(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = self._fits_wide_data
+        return tags
+
+
+class FlagsOutliers:
+    """The attribute of the robust estimators."""
+
+    _fitted: Any
+
+    @property
+    def outliers_(self) -> Flags:
+        """(n,) boolean array: the training rows that are bad leverage, vertical or orthogonal."""
+        return self._fitted.diagnostics.outliers
+
+
+@cache
+def _passed_on(kind: type[LinearEstimator]) -> list[str]:
+    return [name for name in kind._get_param_names() if name != "random_state"]

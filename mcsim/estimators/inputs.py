@@ -1,0 +1,90 @@
+"""What a user hands an estimator, as arrays and a random stream."""
+
+import sys
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
+
+from mcsim.contracts import Floats
+from mcsim.errors import InputError, ParameterError
+
+
+class Training(NamedTuple):
+    """Private copies of the data, and their columns' names if they have any."""
+
+    X: Floats
+    y: Floats
+    predictors: tuple[str, ...] | None
+    responses: tuple[str, ...] | None
+
+
+def training_data(estimator: BaseEstimator, X: Any, y: Any) -> Training:
+    """Check the shapes and types of the data, and note the predictors in `estimator`.
+
+    Missing and infinite predictors are left for the method to refuse, since it names the cell.
+    """
+    predictors, responses = _names(X), _names(y)
+    rows, targets = _numbers(X), _numbers(y)
+    # scikit-learn's validation takes longer than a small robust fit, so plain data go round it.
+    if (
+        rows is not None
+        and targets is not None
+        and rows.ndim == 2
+        and targets.ndim in (1, 2)
+        and len(rows) == len(targets) > 1
+        and rows.size
+        and targets.size
+        and (predictors or isinstance(X, np.ndarray))
+    ):
+        estimator.n_features_in_ = rows.shape[1]
+        vars(estimator).pop("feature_names_in_", None)
+        if predictors:
+            estimator.feature_names_in_ = np.array(predictors, dtype=object)
+    else:
+        _refuse_text(X)
+        options = {"multi_output": True, "y_numeric": True, "ensure_all_finite": False}
+        rows, targets = validate_data(estimator, X, y, ensure_min_samples=2, **options)
+    return Training(np.array(rows, float), np.array(targets, float), predictors, responses)
+
+
+def _is_pandas(data: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(data, pandas.DataFrame | pandas.Series)
+
+
+def _numbers(data: Any) -> np.ndarray | None:
+    """The values of an array, data frame or series that holds only real numbers."""
+    if type(data) is not np.ndarray:
+        if not _is_pandas(data):
+            return None
+        data = data.to_numpy()
+    return data if data.dtype.kind in "fiub" else None
+
+
+def _names(data: Any) -> tuple[str, ...] | None:
+    """The names of a data frame's columns or of a series, if they are distinct strings."""
+    if type(data) is np.ndarray or not _is_pandas(data):
+        return None
+    names = tuple(data.columns.tolist()) if data.ndim == 2 else (data.name,)
+    return names if set(map(type, names)) == {str} and len(set(names)) == len(names) else None
+
+
+def _refuse_text(X: Any) -> None:
+    if _is_pandas(X) and X.ndim == 2:
+        for name, column in X.items():
+            if column.dtype.kind == "O" and any(isinstance(cell, str) for cell in column):
+                raise InputError(f"the column {name!r} holds text; code it as numbers, or drop it")
+
+
+def random_stream(random_state: Any) -> np.random.Generator:
+    """The stream of a seed, of a NumPy generator of either kind, or with None a fresh one."""
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state.randint(2**31 - 1)
+    try:
+        return np.random.default_rng(random_state)
+    except (TypeError, ValueError):
+        raise ParameterError(
+            "random_state", f"should be a whole number from 0 or a generator, not {random_state!r}"
+        ) from None
