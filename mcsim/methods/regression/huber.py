@@ -32,7 +32,7 @@ def huber(sample: Sample, rng: np.random.Generator, *, stopping: Stopping = "con
     if scale == 0:
         return exact_fit(design, coef)
     clipped = np.minimum(np.abs(design.residuals), HUBER_TUNING * scale)
-    inside = np.count_nonzero(clipped < HUBER_TUNING * scale) / n
+    inside = max(int(np.count_nonzero(clipped < HUBER_TUNING * scale)), 1) / n
     correction = (1 + p * (1 - inside) / ((n - 1) * inside)) / inside
     errors = design.standard_errors(design.inverse, correction**2 * clipped.dot(clipped) / (n - p))
     # Unlike the other methods' scales, this one makes no allowance for the fitted coefficients.

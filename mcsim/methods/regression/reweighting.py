@@ -19,7 +19,7 @@ MM_TUNING = 4.685061
 Stopping: TypeAlias = Literal["converged", "published"]
 
 _TOLERANCE = 1e-10
-_MOST_REFITS = 5000
+_MOST_REFITS = 2000
 
 
 def stops_early(stopping: str) -> bool:

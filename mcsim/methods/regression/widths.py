@@ -17,15 +17,18 @@ def width_by(rule: str, design: Design) -> float:
     n, distances = design.n, np.abs(design.residuals)
     if rule == "s3":
         return float(distances.dot(distances)) / (n - design.p)
-    if rule == "residual_quantile":
-        return float(np.quantile(distances[distances > design.resolution] ** 2, _DECILES).mean())
     y = design.table[RESPONSE, :n]
     fitted = y - design.residuals
+    # The quantile rules drop zeros, which here are the distances within rounding error.
+    zero = design.resolution + 1e-13 * np.abs(fitted).max()
+    if rule == "residual_quantile":
+        squares = distances[distances > zero] ** 2
+        return float(np.quantile(squares, _DECILES).mean()) if len(squares) else 0.0
     own_pairs = np.sort(np.abs(y - fitted))
     observed, fitted = np.sort(y), np.sort(fitted)
     if rule == "s2":
         return _pair_quantile(observed, fitted, own_pairs, -1.0, 0.5)
-    quantiles = [_pair_quantile(observed, fitted, y[:0], design.resolution, q) for q in _DECILES]
+    quantiles = [_pair_quantile(observed, fitted, y[:0], zero, q) for q in _DECILES]
     return sum(quantiles) / 2
 
 
