@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from mcsim.engine.runner import run as run
     from mcsim.errors import DataWarning as DataWarning
     from mcsim.errors import InputError as InputError
+    from mcsim.report.fit_figures import plot_fit as plot_fit
     from mcsim.report.plots import plot as plot
     from mcsim.report.study_page import write_report as write_report
     from mcsim.report.tables import table as table
@@ -32,6 +33,7 @@ _HOMES = {
     "metric": "mcsim.contracts",
     "open_results": "mcsim.results",
     "plot": "mcsim.report.plots",
+    "plot_fit": "mcsim.report.fit_figures",
     "replay": "mcsim.engine.replay",
     "run": "mcsim.engine.runner",
     "summarize": "mcsim.analysis.summary",

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from mcsim.cli import listing, new, plot, replay, report, reproduce, run, table
+from mcsim.cli import fit, listing, new, plot, replay, report, reproduce, run, table
 from mcsim.errors import InputError, RunError
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ app.command()(plot.plot)
 app.command()(report.report)
 app.command()(reproduce.reproduce)
 app.command()(replay.replay)
+app.command()(fit.fit)
 app.command()(new.new)
 app.command("list")(listing.list_built_ins)
 

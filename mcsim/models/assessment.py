@@ -1,0 +1,128 @@
+"""A method's fit to a user's table, beside the classical fit, with both cross-validated."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+
+from mcsim.catalogue import METHODS
+from mcsim.contracts import Floats
+from mcsim.datafile.columns import Columns
+from mcsim.errors import DataWarning, InputError, suggestion
+from mcsim.methods.pls.cross_validation import fold_numbers
+from mcsim.models.model import Model
+from mcsim.parameters import bind_parameters
+
+# These need the truth behind a simulated sample.
+_STUDIES_ONLY = {"oracle_pls"}
+# Unscaled components are made of the predictors that vary most; past this ratio, of those alone.
+_UNEVEN_SPREADS = 100
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """What `mcsim fit` reports.
+
+    Attributes
+    ----------
+    method, parameters, seed : what was fitted
+    models : by method name; the chosen method's, then that of its classical counterpart
+    errors : by method name, each row's (q,) error when it was left out of the fit
+    notes : what the user should know of the data or the fit
+    """
+
+    data: Columns
+    method: str
+    parameters: Mapping[str, Any]
+    seed: int
+    models: dict[str, Model]
+    errors: dict[str, Floats]
+    notes: list[str]
+
+    @property
+    def model(self) -> Model:
+        """The chosen method's model."""
+        return self.models[self.method]
+
+    @property
+    def folds(self) -> int:
+        """How many folds cross-validation had."""
+        return int(fold_numbers(len(self.data.X)).max()) + 1
+
+    def rmse(self, method: str) -> tuple[Floats, Floats]:
+        """Each response's cross-validated error on the rows that are not flagged, and on all."""
+        squares = self.errors[method] ** 2
+        regular = squares[~self.model.diagnostics.outliers]
+        return np.sqrt(regular.mean(axis=0)), np.sqrt(squares.mean(axis=0))
+
+
+def method_parameters(method: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """All of a built-in method's parameters, checked. Components are cross-validated by default."""
+    known = [name for name in METHODS if name not in _STUDIES_ONLY]
+    if method not in known:
+        raise InputError(f"unknown method {method!r}. {suggestion(method, known)}")
+    function = resolve_name(METHODS[method])
+    if "n_components" in bind_parameters(function, {}):
+        given = {"n_components": "cv", **given}
+    elif {"n_components", "scale"} & set(given):
+        raise InputError(f"--components and --scale are for the PLS methods, not for {method}")
+    return bind_parameters(function, given)
+
+
+def assess(data: Columns, method: str, parameters: Mapping[str, Any], seed: int) -> Assessment:
+    """Fit and cross-validate `method`, with the `method_parameters`, and its counterpart."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", DataWarning)
+        model = _fit(data, slice(None), method, parameters, seed)
+    notes = list(dict.fromkeys(str(warning.message) for warning in caught))
+    notes += _advice(data, model, parameters)
+
+    classical = "pls" if model.components else "ols"
+    shared = {name: parameters[name] for name in ("n_components", "scale") if name in parameters}
+    models, errors = {method: model}, {}
+    with warnings.catch_warnings(action="ignore", category=DataWarning):
+        for name, settings in ({method: parameters} | {classical: shared}).items():
+            try:
+                if name not in models:
+                    models[name] = _fit(data, slice(None), name, settings, seed)
+                if fit := models[name].components:
+                    settings = {**settings, "n_components": max(len(fit.rotations), 1)}
+                errors[name] = _errors_left_out(data, name, settings, seed)
+            except InputError as error:
+                notes.append(f"{name} could not be cross-validated: with rows left out, {error}")
+    return Assessment(data, method, parameters, seed, models, errors, notes)
+
+
+def _fit(data: Columns, rows: Any, method: str, parameters: Mapping[str, Any], seed: int) -> Model:
+    function, rng = resolve_name(METHODS[method]), np.random.default_rng(seed)
+    X, Y = data.X[rows], data.Y[rows]
+    return Model(function, parameters, X, Y, rng, data.predictors, data.responses)
+
+
+def _errors_left_out(
+    data: Columns, method: str, parameters: Mapping[str, Any], seed: int
+) -> Floats:
+    folds, errors = fold_numbers(len(data.X)), np.empty_like(data.Y)
+    for fold in range(folds.max() + 1):
+        out = folds == fold
+        errors[out] = data.Y[out] - _fit(data, ~out, method, parameters, seed).predict(data.X[out])
+    return errors
+
+
+def _advice(data: Columns, model: Model, parameters: Mapping[str, Any]) -> list[str]:
+    notes = [] if model.converged else ["the fit did not converge"]
+    fit, (n, p) = model.components, data.X.shape
+    # Tables with more columns than rows are spectra or the like, in one unit.
+    if fit and not parameters["scale"] and len(fit.rotations) < p < n:
+        spreads = np.median(abs(data.X - np.median(data.X, axis=0)), axis=0)
+        most, least = spreads.argmax(), np.where(spreads > 0, spreads, np.inf).argmin()
+        if spreads[most] > _UNEVEN_SPREADS * spreads[least]:
+            notes.append(
+                f"{data.predictors[most]!r} varies over {_UNEVEN_SPREADS} times as much as "
+                f"{data.predictors[least]!r}, so it dominates the components. If their units "
+                "differ, use --scale"
+            )
+    return notes
