@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Annotated, Literal
 
 import numpy as np
-from annotated_types import Gt, MinLen
+from annotated_types import Ge, Gt, MinLen
 
-from mcsim.contracts import Sample
+from mcsim.contracts import Floats, Sample
 from mcsim.errors import ParameterError
 from mcsim.generators.contamination import Count, Fraction, Variance, check_size, choose_outliers
 
@@ -18,7 +18,12 @@ Contamination = Literal[
     "concentrated",
     "orthogonal_shifted",
     "concentrated_shifted",
+    "scattered",
+    "two_clusters",
+    "point_mass",
+    "good_leverage",
 ]
+Law = Literal["normal", "heavy_tailed", "skewed"]
 
 _VERTICAL_VARIANCE = 0.1
 _CONCENTRATED_VARIANCE = 0.001
@@ -31,7 +36,10 @@ def bilinear(
     p: Count = 5,
     q: Count = 1,
     latent_variances: Annotated[Sequence[Annotated[float, Gt(0)]], MinLen(1)] = (4.0, 2.0),
+    loadings: Literal["axes", "dense"] = "axes",
+    distribution: Law = "normal",
     x_noise_variance: Variance = 0.1,
+    x_noise_ratio: Annotated[float, Ge(1)] = 1.0,
     y_noise_variance: Variance = 1.0,
     n_test: Count = 50,
     contamination: Contamination = "none",
@@ -40,23 +48,34 @@ def bilinear(
 ) -> Sample:
     """Predictors and responses driven by a few latent variables, with planted outliers.
 
-    Clean rows have independent normal scores t, predictors x = (t, 0, ..., 0) + noise, and
-    responses that each equal the sum of the scores plus noise. The true slope is 1 for the
-    predictors that carry a score and 0 for the rest.
+    Clean rows have independent scores t, predictors x = t P + noise, and responses that each equal
+    the sum of the scores plus noise. The true slopes are the shortest that give that sum from t P.
+    By default x = (t, 0, ..., 0) + noise, so they are 1 where x carries a score and 0 elsewhere.
 
     Parameters
     ----------
     n, p, q : the numbers of rows, predictors and responses
     latent_variances : one variance for each latent variable
+    loadings : P is the first rows of the identity ("axes"), or standard normal ("dense")
+    distribution : of the clean scores and noise, always with the stated variances: "normal";
+        "heavy_tailed", Student's t with 3 degrees of freedom; or "skewed", a centred exponential
     x_noise_variance, y_noise_variance : of the noise in each predictor and response
+    x_noise_ratio : the noise variance grows by this factor from the first predictor to the last,
+        in equal ratios, and `x_noise_variance` is its mean
     n_test : the number of clean test rows
     contamination : what happens to the spoiled rows; where x changes, y keeps its clean value
 
         - "bad_leverage": x is built from new scores with mean `shift`
         - "vertical": the noise in y has mean `shift` and variance 0.1
-        - "orthogonal": `shift` is added to the predictors that carry no score
+        - "orthogonal": `shift` is added to the predictors that carry no score; with dense
+          loadings, x moves equally far at right angles to them
         - "concentrated": the noise in x has mean `shift` and variance 0.001
         - "orthogonal_shifted", "concentrated_shifted": those two, with the new scores as well
+        - "scattered": normal noise with standard deviation `shift` is added to all of x and y
+        - "two_clusters": half of the rows are "vertical" and half "bad_leverage"
+        - "point_mass": all rows are one point, whose scores are `shift` and whose y is 0
+        - "good_leverage": x and y are both built from new scores with mean `shift`; these rows
+          do not count as outliers
     fraction : the share of rows spoiled
     shift : how far they are moved
     """
@@ -71,25 +90,49 @@ def bilinear(
 
     # Everything clean is drawn first, so that all contaminations share it.
     deviations = np.sqrt(latent_variances)
-    scores = rng.standard_normal((n + n_test, latent)) * deviations
+    x_variances = x_noise_ratio ** (np.arange(p) / max(p - 1, 1))
+    x_variances *= x_noise_variance * p / x_variances.sum()
+    scores = _draw(rng, distribution, n + n_test, latent) * deviations
     signal = scores.sum(axis=1, keepdims=True)
-    X = rng.normal(0.0, x_noise_variance**0.5, (n + n_test, p))
-    y = rng.normal(0.0, y_noise_variance**0.5, (n + n_test, q)) + signal
+    X = _draw(rng, distribution, n + n_test, p) * np.sqrt(x_variances)
+    y = _draw(rng, distribution, n + n_test, q) * y_noise_variance**0.5 + signal
+    axes = rng.standard_normal((latent, p)) if loadings == "dense" else np.eye(latent, p)
+    # Multiplying by `inverse` takes x without noise back to its scores.
+    inverse = np.linalg.pinv(axes) if loadings == "dense" else axes.T
 
-    outliers = choose_outliers(rng, n, 0.0 if contamination == "none" else fraction)
-    rows = outliers.nonzero()[0]
-    if contamination == "bad_leverage" or contamination.endswith("_shifted"):
-        scores[rows] = rng.standard_normal((len(rows), latent)) * deviations + shift
-    if contamination == "vertical":
-        y[rows] = signal[rows] + rng.normal(shift, _VERTICAL_VARIANCE**0.5, (len(rows), q))
+    spoiled = choose_outliers(rng, n, 0.0 if contamination == "none" else fraction)
+    rows = moved = lifted = spoiled.nonzero()[0]
+    if contamination == "two_clusters":
+        moved, lifted = rows[::2], rows[1::2]
+    if contamination.endswith(("_leverage", "_shifted", "two_clusters")):
+        scores[moved] = rng.standard_normal((len(moved), latent)) * deviations + shift
+    if contamination in ("vertical", "two_clusters"):
+        y[lifted] = signal[lifted] + rng.normal(shift, _VERTICAL_VARIANCE**0.5, (len(lifted), q))
+    elif contamination == "good_leverage":
+        y[rows] += scores[rows].sum(axis=1, keepdims=True) - signal[rows]
+        spoiled[:] = False
     elif contamination.startswith("orthogonal"):
-        X[rows, latent:] += shift
+        away = 1 - inverse @ axes.sum(axis=1)
+        X[rows] += away * (shift * np.sqrt((p - latent) / (away @ away)))
     elif contamination.startswith("concentrated"):
         X[rows] = rng.normal(shift, _CONCENTRATED_VARIANCE**0.5, (len(rows), p))
-    X[:, :latent] += scores
+    elif contamination == "scattered":
+        X[rows] += shift * rng.standard_normal((len(rows), p))
+        y[rows] += shift * rng.standard_normal((len(rows), q))
+    elif contamination == "point_mass":
+        scores[rows], X[rows], y[rows] = shift, 0.0, 0.0
+    X += scores @ axes
 
-    coef = np.zeros((p, q))
-    coef[:latent] = 1.0
+    coef = inverse @ np.ones((latent, q))
     if q == 1:
         y, coef = y[:, 0], coef[:, 0]
-    return Sample(X[:n], y[:n], X[n:], y[n:], coef, 0.0 if q == 1 else np.zeros(q), outliers)
+    return Sample(X[:n], y[:n], X[n:], y[n:], coef, 0.0 if q == 1 else np.zeros(q), spoiled)
+
+
+def _draw(rng: np.random.Generator, law: Law, rows: int, columns: int) -> Floats:
+    """Independent values with mean 0 and variance 1."""
+    if law == "heavy_tailed":
+        return rng.standard_t(3, (rows, columns)) / 3**0.5
+    if law == "skewed":
+        return rng.standard_exponential((rows, columns)) - 1
+    return rng.standard_normal((rows, columns))
