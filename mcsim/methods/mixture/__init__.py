@@ -1,0 +1,1 @@
+"""The mixture models by which robust_pls weighs rows."""
