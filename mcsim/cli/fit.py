@@ -62,6 +62,9 @@ def fit(
     predict: Annotated[
         Path | None, Option(metavar="FILE", help="Take the rows for --out from this table.")
     ] = None,
+    predict_sheet: Annotated[
+        str | None, Option(metavar="NAME", help="The sheet of --predict's workbook.")
+    ] = None,
 ) -> None:
     """Fit a robust regression to your own table, and show its outliers."""
     _check_outputs([data, predict], out, report, plot)
@@ -79,7 +82,8 @@ def fit(
     )
     rows = table
     if predict:
-        rows = read_columns(predict, table.responses, table.predictors, to_predict=True, **reading)
+        reading |= {"sheet": predict_sheet, "to_predict": True}
+        rows = read_columns(predict, table.responses, table.predictors, **reading)
     found = assess(table, method, parameters, seed)
 
     written = []

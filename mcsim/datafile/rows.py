@@ -97,5 +97,8 @@ def _sheet_with(expected: Collection[str], sheets: dict[str, Any]) -> str:
         if any(header_likeness(row, expected)[0] for row in islice(_cells(sheet), HEADER_WITHIN))
     ]
     if len(holders) > 1:
-        raise InputError(f"choose one of these sheets with --sheet: {', '.join(holders)}")
+        raise InputError(
+            f"several sheets have the columns: {', '.join(holders)}. "
+            "Name one with --sheet, or with --predict-sheet for the rows to predict"
+        )
     return next(iter(holders or sheets))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+from matplotlib.ticker import FixedLocator, MaxNLocator, StrMethodFormatter
 from scipy.special import stdtrit
 
 from mcsim.contracts import Floats
@@ -82,8 +82,13 @@ def _outlier_maps(model: Model, labels: Sequence[object]) -> style.Figure:
 
 
 def _distance_axis(set_scale: Any, axis: Any, distances: Floats, cutoff: float) -> None:
-    if 0 < _LOGARITHMIC_PAST * cutoff < abs(distances).max():
-        set_scale("symlog", linthresh=10 ** math.ceil(math.log10(cutoff)), linscale=1.5)
+    largest = abs(distances).max()
+    if 0 < _LOGARITHMIC_PAST * cutoff < largest:
+        edge = 10.0 ** math.ceil(math.log10(cutoff))
+        set_scale("symlog", linthresh=edge, linscale=1.5)
+        steps = [1, 3] if largest < 100 * edge else [1]
+        ticks = [edge / 2, *np.outer(edge * 10.0 ** np.arange(8), steps).flat]
+        axis.set_major_locator(FixedLocator([0, *ticks, *np.negative(ticks)]))
         axis.set_major_formatter(StrMethodFormatter("{x:g}"))
         axis.set_label_text(f"{axis.get_label_text()} (log scale far out)")
 
@@ -111,7 +116,7 @@ def _scatter(
     classes, many = model.diagnostics.classes, len(x) > 1000
     for name, (colour, marker) in _LOOKS.items():
         own = classes == name
-        look: dict[str, Any] = {"color": colour, "marker": marker, "markersize": 2 if many else 4}
+        look: dict[str, Any] = {"color": colour, "marker": marker, "ms": 2.5 if many else 5}
         axes.plot(x[own], y[own], ls="", mew=0, alpha=0.6 if many else 0.9, rasterized=many, **look)
     axes.margins(0.07)
     axes.autoscale_view()

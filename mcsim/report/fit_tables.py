@@ -31,7 +31,7 @@ def dropped_rows(data: Columns) -> str:
     """The sentence that names the rows left out, if any were."""
     count = len(data.dropped)
     named = ", ".join(map(str, data.dropped[:_ROWS_NAMED])) + ", ..." * (count > _ROWS_NAMED)
-    return f"Left out {_count(count, 'row')} with missing cells: {named}." if count else ""
+    return f"Left out for missing cells ({_count(count, 'row')}): row {named}." if count else ""
 
 
 def coefficients(found: Assessment) -> list[Grid]:

@@ -81,7 +81,7 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(read, content):
         ("a,y\n1,2\n2,5\n4,1\n3,3\n10,11\n", "line 6 holds totals"),
         (",a,y\np,1,2\nq,2,5\nMean,1.5,3.5\n", "line 4 holds totals or means"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
-        ({"one": [["a", "y"], [1, 2]], "two": [["a", "y"], [3, 4]]}, "--sheet: one, two"),
+        ({"one": [["a", "y"], [1, 2]], "two": [["a", "y"], [3, 4]]}, "one, two. .*--sheet"),
         ({"one": [["a", "y"], [1.5, 2], ["1,234", 4]]}, "stored as text"),
         ({"one": [["a", "y"], [1, 2], [3]]}, "'y' in row 2"),
     ],
