@@ -1,5 +1,6 @@
 """The command line. Each command has a file, and imports its libraries only when it runs."""
 
+import io
 import sys
 
 import typer
@@ -27,6 +28,8 @@ app.command("list")(listing.list_built_ins)
 
 def main() -> None:
     """Run a command. Exit status: 0 done, 2 bad input, 1 anything else."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label must not fail on a narrow encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="mcsim")
     except (InputError, RunError) as error:

@@ -10,7 +10,7 @@ import typer
 from mcsim.cli.running import ProgressBar, stoppable
 
 if TYPE_CHECKING:
-    import xarray as xr
+    from mcsim.analysis.failures import Trouble
 
 StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's TOML file.")]
 _TROUBLES_SHOWN = 12
@@ -42,10 +42,13 @@ def run(
             results = runner.run(
                 study, out=out, replicates=replicates, jobs=jobs, scheduler=scheduler, progress=bar
             )
+        from mcsim.analysis.failures import tally
         from mcsim.report.tables import table
 
+        troubles = tally(results)
+        results = results.drop_vars(["seconds", "message"])  # makes room to summarise a large one
         print(table(results, format="text"))
-        _print_troubles(results, study)
+        _print_troubles(troubles, study)
         print(f"\nResults: {out}")
     succeeded = (results["status"].values == 0).any(axis=-1).reshape(-1, results.sizes["method"])
     if hopeless := results["method"].values[~succeeded.any(axis=0)].tolist():
@@ -53,10 +56,7 @@ def run(
         raise typer.Exit(1)
 
 
-def _print_troubles(results: "xr.Dataset", study: Path) -> None:
-    from mcsim.analysis.failures import tally
-
-    troubles = tally(results)
+def _print_troubles(troubles: "list[Trouble]", study: Path) -> None:
     if troubles:
         print("\nFailures and warnings")
     # Messages that quote values can all differ, and must not crowd out another method's.

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from mcsim.contracts import Fit, Sample
-from mcsim.study.plan import Part
+from mcsim.study.plan import Part, global_random_state
 
 _IMMUTABLE = frozenset({type(None), bool, int, float, complex, str, bytes, np.float64, np.int64})
 
@@ -46,7 +46,7 @@ def private_copy(thing: Any) -> Any:
         return {key: private_copy(value) for key, value in thing.items()}
     if kind is Sample:
         return Sample(*[private_copy(getattr(thing, name)) for name in Sample.__match_args__])
-    return copy.deepcopy(thing)
+    return copy.deepcopy(thing, {id(global_random_state()): global_random_state()})
 
 
 def is_finite(estimate: Any) -> bool:

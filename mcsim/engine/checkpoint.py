@@ -108,7 +108,9 @@ class Checkpoint:
     def _remove(self) -> None:
         self._database.commit()
         try:
-            self._path.unlink()  # while it is locked, so that no other run can have begun on it
+            # While they are locked, so that no other run can have begun on them.
+            Path(f"{self._path}-journal").unlink(missing_ok=True)
+            self._path.unlink()
         except PermissionError:  # Windows removes only closed files
             self._database.close()
             with suppress(PermissionError):

@@ -20,8 +20,9 @@ _RECOUNT_SECONDS = 1
 _LEAVE_SECONDS = 0.7
 _IDLE_SECONDS = 60
 
-# On a Dask worker: each job's supervisor, by the job's token.
+# On a Dask worker: each job's supervisor, by the job's token, and the jobs that have ended.
 _supervisors: dict[str, Supervisor] = {}
+_retired: set[str] = set()
 _lock = threading.Lock()
 
 
@@ -62,9 +63,9 @@ class Cluster:
         except RunError:
             raise
         except (OSError, RuntimeError, ImportError, KilledWorker, CancelledError) as error:
+            cause = str(error) or "the scheduler has gone, or has cancelled the work"
             raise RunError(
-                f"the Dask cluster failed ({type(error).__name__}: {error}). "
-                "Run the same command again to go on"
+                f"the Dask cluster failed ({cause}). Run the same command again to go on"
             ) from None
 
     def close(self) -> None:
@@ -99,6 +100,8 @@ class _RemoteTask:
     def __call__(self, block: Block) -> Outcome:
         token = self.job.token
         with _lock:
+            if token in _retired:
+                raise RunError("the run has been stopped")
             if token not in _supervisors:
                 _supervisors[token] = Supervisor(self.job)
                 threading.Thread(target=_retire_when_idle, args=(token,), daemon=True).start()
@@ -108,6 +111,7 @@ class _RemoteTask:
 
 def _retire(token: str) -> None:
     with _lock:
+        _retired.add(token)
         if supervisor := _supervisors.pop(token, None):
             supervisor.close()
 

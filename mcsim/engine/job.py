@@ -1,5 +1,6 @@
 """A plan packed so that a process on any machine can compute its blocks."""
 
+import io
 import pickle
 import sys
 import tempfile
@@ -8,13 +9,13 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import cloudpickle
 
 from mcsim.errors import InputError, RunError
 from mcsim.sources import source_digest
-from mcsim.study.plan import Needs, Plan
+from mcsim.study.plan import Needs, Plan, global_random_state
 from mcsim.study.usercode import UserCode
 
 
@@ -39,7 +40,7 @@ class Job:
         for module in modules:
             cloudpickle.register_pickle_by_value(module)
         try:
-            pickled = cloudpickle.dumps(plan)
+            _Pickler(pickled := io.BytesIO()).dump(plan)
         except Exception as error:
             raise InputError(
                 f"the study cannot be sent to worker processes ({error}). Put its functions in a "
@@ -51,7 +52,7 @@ class Job:
         paths = {v for part in plan.parts for v in part.parameters.values() if isinstance(v, Path)}
         files = {str(path): path.read_bytes() for path in paths if path.is_file()}
         token = uuid.uuid4().hex
-        return cls(token, pickled, needs, files, warm, plan.time_limit)
+        return cls(token, pickled.getvalue(), needs, files, warm, plan.time_limit)
 
     def unpack(self, cleanup: ExitStack) -> Plan:
         """Make the user's code and files available in this process, and return the plan."""
@@ -70,6 +71,13 @@ class Job:
                 if isinstance(value, Path):
                     part.parameters[name] = paths.get(str(value), value)
         return plan
+
+
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, thing: Any) -> Any:
+        if thing is global_random_state():
+            return global_random_state, ()
+        return super().reducer_override(thing)
 
 
 def _holding(path: Path, content: bytes, cleanup: ExitStack) -> Path:

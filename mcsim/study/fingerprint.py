@@ -10,8 +10,9 @@ by its version and the file that defines them.
 import dis
 import hashlib
 import logging
+import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from copyreg import dispatch_table
 from functools import cache
@@ -22,7 +23,9 @@ from typing import Any
 
 import numpy as np
 
+from mcsim.errors import InputError
 from mcsim.sources import is_built_in, source_digest
+from mcsim.study.plan import global_random_state
 from mcsim.study.usercode import is_users_file
 
 # Code that uses these can reach anything in its module without naming it.
@@ -40,6 +43,23 @@ def file_digest(path: str | Path) -> str:
     """A digest of a file's content."""
     with Path(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def refuse_generators(things: Iterable[object], owner: str) -> None:
+    """Refuse a random generator that outlives a call: its draws would follow the order of work."""
+    for thing in things:
+        is_generator = isinstance(
+            thing, np.random.Generator | np.random.RandomState | random.Random
+        )
+        if is_generator and not _is_global_generator(thing):
+            raise InputError(
+                f"{owner} uses a random generator made outside it, so its results could not be "
+                "repeated. Draw from the `rng` that a generator or method is given"
+            )
+
+
+def _is_global_generator(thing: object) -> bool:
+    return thing is global_random_state() or thing is getattr(random.seed, "__self__", None)
 
 
 class Fingerprinter:
@@ -139,6 +159,8 @@ class Fingerprinter:
             if step.opname in ("LOAD_GLOBAL", "LOAD_NAME") and step.argval in namespace
         ]
         used += self._import_late(steps, namespace.get("__package__"))
+        defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+        refuse_generators([*used, *cells, *defaults], function.__name__)
         self._add(used)
         for module in [*used, *cells]:
             self._add_attributes(module, sorted(names))
@@ -177,7 +199,7 @@ class Fingerprinter:
 
     def _add_instance(self, thing: Any) -> None:
         self._add(type(thing))
-        if isinstance(thing, logging.Logger):
+        if isinstance(thing, logging.Logger) or _is_global_generator(thing):
             return
         # numba's functions, caches and static methods count as the function that they wrap.
         attributes = getattr(thing, "__dict__", {})

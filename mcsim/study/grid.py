@@ -12,7 +12,8 @@ import numpy as np
 
 from mcsim.errors import InputError, suggestion
 from mcsim.results import BOOKKEEPING
-from mcsim.study.schema import Study, display_name
+from mcsim.study.schema import Study
+from mcsim.study.text import display_name
 
 MAX_CONDITIONS = 100_000
 MAX_METHODS = 1_000

@@ -4,7 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from mcsim.study.usercode import ModuleText
+
+
+def global_random_state() -> np.random.RandomState:
+    """The generator behind `numpy.random`'s functions, which scipy's distributions hold too.
+
+    It is seeded before each call, so it must never be copied, and its state means nothing.
+    """
+    return np.random.mtrand._rand
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,12 @@ from mcsim.errors import InputError, ParameterError, suggestion
 from mcsim.parameters import bind_parameters
 from mcsim.sources import is_built_in, source_digest
 from mcsim.study import grid
-from mcsim.study.fingerprint import Fingerprinter, digest_of, file_digest
+from mcsim.study.fingerprint import Fingerprinter, digest_of, file_digest, refuse_generators
 from mcsim.study.lookup import look_up
 from mcsim.study.plan import Needs, Part, Plan
 from mcsim.study.regressors import configure, is_regressor
 from mcsim.study.schema import Study
+from mcsim.study.text import display_name
 from mcsim.study.usercode import UserCode
 
 # Its source fixes every stream of random numbers, so it is part of every fingerprint.
@@ -128,6 +129,7 @@ class _Resolver:
             raise
         except InputError as error:
             raise InputError(f"a {role} is called as {contract}, but {error}") from None
+        refuse_generators(parameters.values(), display_name(function))
         fingerprint = identity | {"the code": self.digest(function)}
         for name, value in sorted(parameters.items()):
             if isinstance(value, Path):

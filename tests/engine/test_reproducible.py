@@ -100,6 +100,22 @@ def test_spawned_kept_and_global_generators_do_not_depend_on_blocks(project, mon
     project.assert_same(mcsim.run(study, jobs=1), results)
 
 
+def test_a_distribution_that_draws_from_the_global_generator_is_not_frozen_by_copying(project):
+    study = study_of({"draw": {"use": lambda _, rng, law: law.rvs(), "law": stats.t(3)}})
+    results = mcsim.run(study, jobs=1)
+    assert len(np.unique(results.value[0])) == 30
+    again = mcsim.run(study, jobs=2)
+    project.assert_same(again, results)
+    assert again.attrs["fingerprints"] == results.attrs["fingerprints"]
+
+
+def test_a_generator_that_outlives_a_call_is_refused():
+    own = np.random.default_rng(1)
+    for method in lambda *_: own.random(), {"use": lambda *_, g: g.random(), "g": own}:
+        with pytest.raises(mcsim.InputError, match=r"methods\.own: .* generator made outside"):
+            mcsim.run(study_of({"own": method}))
+
+
 @pytest.mark.parametrize("wrap", [lambda x: x, lambda x: {"x": [x]}, lambda x: mcsim.Sample(x, x)])
 def test_no_call_can_alter_what_another_sees(wrap):
     def values(sample):
