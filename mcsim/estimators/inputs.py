@@ -12,7 +12,7 @@ from mcsim.errors import InputError, ParameterError
 
 
 class Training(NamedTuple):
-    """Private copies of the data, and their columns' names if they have any."""
+    """The data as floats, and their columns' names if they have any."""
 
     X: Floats
     y: Floats
@@ -46,7 +46,7 @@ def training_data(estimator: BaseEstimator, X: Any, y: Any) -> Training:
         _refuse_text(X)
         options = {"multi_output": True, "y_numeric": True, "ensure_all_finite": False}
         rows, targets = validate_data(estimator, X, y, ensure_min_samples=2, **options)
-    return Training(np.array(rows, float), np.array(targets, float), predictors, responses)
+    return Training(np.asarray(rows, float), np.asarray(targets, float), predictors, responses)
 
 
 def _is_pandas(data: Any) -> bool:

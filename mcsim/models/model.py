@@ -24,7 +24,7 @@ class Model:
     Parameters
     ----------
     method, parameters : a built-in method, and a valid value for each of its parameters
-    X, Y : (n, p) and (n, q) arrays of floats, which the caller must not change afterwards
+    X, Y : (n, p) and (n, q) arrays of floats
     rng : the method's random stream
     predictors, responses : the columns' names, if they have any
 
@@ -44,23 +44,22 @@ class Model:
         predictors: tuple[str, ...] | None = None,
         responses: tuple[str, ...] | None = None,
     ) -> None:
-        self._X, self._Y = X, Y
         self._predictors, self._responses = predictors, responses
-        if "n_components" in parameters:
-            self.fits = [method(Sample(X, Y, names=predictors), rng, **parameters)]
-            self.coef, self.intercept = self.fits[0].coef, np.asarray(self.fits[0].intercept)
-            return
-        self.fits = []
         self.coef, self.intercept = np.empty((X.shape[1], Y.shape[1])), np.empty(Y.shape[1])
-        for j in range(Y.shape[1]):
+        self.fits = []
+        together = "n_components" in parameters
+        for j in [slice(None)] if together else range(Y.shape[1]):
             try:
                 fit = method(Sample(X, Y[:, j], names=predictors), rng, **parameters)
             except InputError as error:
-                if Y.shape[1] == 1:
+                if isinstance(j, slice) or Y.shape[1] == 1:
                     raise
                 raise InputError(f"with {self.responses[j]!r} as y: {error}") from None
             self.fits.append(fit)
             self.coef[:, j], self.intercept[j] = fit.coef, fit.intercept
+        # The caller may change the data before the diagnostics are read. Made only now, the
+        # copy can take the memory that the method has just freed.
+        self._X, self._Y = X.copy("K"), Y.copy()
 
     @property
     def predictors(self) -> Sequence[str]:
