@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from mcsim.contracts import Floats, Sample, checked_by
-from mcsim.kernels.jit import kernel
 from mcsim.methods.pls.fitting import Components, check_components, fit_pls
 from mcsim.methods.pls.model import PLSFit
 from mcsim.methods.pls.simpls import simpls_fits
+from mcsim.methods.scatter.standardise import centre
 
 
 @checked_by(check_components)
@@ -29,21 +29,4 @@ def pls(
 def classical_path(columns: Floats, p: int, counts: Sequence[int]) -> list[PLSFit]:
     """The fit for each count of components. `columns` is centred in place."""
     n = columns.shape[1]
-    return simpls_fits(columns, n - 1.0, _centre(columns), p, counts, n)
-
-
-@kernel
-def _centre(columns: Floats) -> Floats:
-    """Subtract each variable's mean, and return it. A constant becomes exactly zero."""
-    d, n = columns.shape
-    means = np.empty(d)
-    for j in range(d):
-        origin, excess = columns[j, 0], 0.0
-        for i in range(n):
-            columns[j, i] -= origin
-            excess += columns[j, i]
-        excess /= n
-        for i in range(n):
-            columns[j, i] -= excess
-        means[j] = origin + excess
-    return means
+    return simpls_fits(columns, n - 1.0, centre(columns), p, counts, n)

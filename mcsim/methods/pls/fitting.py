@@ -13,7 +13,7 @@ from mcsim.methods.inputs import column_names, dimensions, joint_columns, warn
 from mcsim.methods.pls.cross_validation import Path, cross_validate
 from mcsim.methods.pls.model import PLSFit
 from mcsim.methods.pls.ties import check_ties
-from mcsim.methods.scatter.standardise import median_and_unit
+from mcsim.methods.scatter.standardise import centre, median_and_unit
 
 Components: TypeAlias = Annotated[int, Ge(1)] | Literal["cv"]
 
@@ -81,12 +81,14 @@ def _scaled(
     """
     if robust:
         origin, unit = median_and_unit(columns)
+        columns = columns - origin[:, None]
     else:
-        origin = columns[:, 0].copy()
-        unit = (columns - origin[:, None]).std(axis=1, ddof=1)
+        origin = centre(columns)
+        unit = np.sqrt(np.einsum("ij,ij->i", columns, columns) / (columns.shape[1] - 1))
         unit[unit == 0] = 1.0
     y_unit = unit[p:] = unit[p:].max()
-    fits = path((columns - origin[:, None]) / unit[:, None], p, counts)
+    columns /= unit[:, None]
+    fits = path(columns, p, counts)
     for fit in fits:
         fit.x_scale = unit[:p]
         fit.center = fit.center * unit + origin

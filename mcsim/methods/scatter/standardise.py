@@ -1,4 +1,4 @@
-"""Bring data to a robust origin and unit, where rounding error can be told from variation."""
+"""Bring data to an origin and unit, where rounding error can be told from variation."""
 
 import numpy as np
 
@@ -55,3 +55,20 @@ def independent_variables(standard: Floats) -> Flags:
     independent = np.empty(len(standard))
     inverse_root(scatter, 1e-6, np.empty_like(scatter), independent)
     return independent > 0
+
+
+@kernel
+def centre(columns: Floats) -> Floats:
+    """Subtract each variable's mean, and return it. A constant becomes exactly zero."""
+    d, n = columns.shape
+    means = np.empty(d)
+    for j in range(d):
+        origin, excess = columns[j, 0], 0.0
+        for i in range(n):
+            columns[j, i] -= origin
+            excess += columns[j, i]
+        excess /= n
+        for i in range(n):
+            columns[j, i] -= excess
+        means[j] = origin + excess
+    return means
