@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from mcsim.catalogue import METHODS
-from mcsim.contracts import Floats
+from mcsim.contracts import Floats, Integers
 from mcsim.datafile.columns import Columns
 from mcsim.errors import DataWarning, InputError, suggestion
-from mcsim.methods.pls.cross_validation import fold_numbers
+from mcsim.methods.pls.cross_validation import fold_numbers, validated_rows
 from mcsim.models.model import Model
 from mcsim.parameters import bind_parameters
 
@@ -30,7 +30,8 @@ class Assessment:
     ----------
     method, parameters, seed : what was fitted
     models : by method name; the chosen method's, then that of its classical counterpart
-    errors : by method name, each row's (q,) error when it was left out of the fit
+    validated : the rows that were cross-validated
+    errors : by method name, the (q,) error of each of those when it was left out of the fit
     notes : what the user should know of the data or the fit
     """
 
@@ -39,6 +40,7 @@ class Assessment:
     parameters: Mapping[str, Any]
     seed: int
     models: dict[str, Model]
+    validated: Integers
     errors: dict[str, Floats]
     notes: list[str]
 
@@ -50,12 +52,12 @@ class Assessment:
     @property
     def folds(self) -> int:
         """How many folds cross-validation had."""
-        return int(fold_numbers(len(self.data.X)).max()) + 1
+        return int(fold_numbers(len(self.validated)).max()) + 1
 
     def rmse(self, method: str) -> tuple[Floats, Floats]:
         """Each response's cross-validated error on the rows that are not flagged, and on all."""
         squares = self.errors[method] ** 2
-        regular = squares[~self.model.diagnostics.outliers]
+        regular = squares[~self.model.diagnostics.outliers[self.validated]]
         return np.sqrt(regular.mean(axis=0)), np.sqrt(squares.mean(axis=0))
 
 
@@ -82,7 +84,7 @@ def assess(data: Columns, method: str, parameters: Mapping[str, Any], seed: int)
 
     classical = "pls" if model.components else "ols"
     shared = {name: parameters[name] for name in ("n_components", "scale") if name in parameters}
-    models, errors = {method: model}, {}
+    models, errors, rows = {method: model}, {}, validated_rows(len(data.X), model.robust)
     with warnings.catch_warnings(action="ignore", category=DataWarning):
         for name, settings in ({method: parameters} | {classical: shared}).items():
             try:
@@ -90,10 +92,10 @@ def assess(data: Columns, method: str, parameters: Mapping[str, Any], seed: int)
                     models[name] = _fit(data, slice(None), name, settings, seed)
                 if fit := models[name].components:
                     settings = {**settings, "n_components": max(len(fit.rotations), 1)}
-                errors[name] = _errors_left_out(data, name, settings, seed)
+                errors[name] = _errors_left_out(data, rows, name, settings, seed)
             except InputError as error:
                 notes.append(f"{name} could not be cross-validated: with rows left out, {error}")
-    return Assessment(data, method, parameters, seed, models, errors, notes)
+    return Assessment(data, method, parameters, seed, models, rows, errors, notes)
 
 
 def _fit(data: Columns, rows: Any, method: str, parameters: Mapping[str, Any], seed: int) -> Model:
@@ -103,12 +105,12 @@ def _fit(data: Columns, rows: Any, method: str, parameters: Mapping[str, Any], s
 
 
 def _errors_left_out(
-    data: Columns, method: str, parameters: Mapping[str, Any], seed: int
+    data: Columns, rows: Integers, method: str, parameters: Mapping[str, Any], seed: int
 ) -> Floats:
-    folds, errors = fold_numbers(len(data.X)), np.empty_like(data.Y)
+    folds, errors = fold_numbers(len(rows)), data.Y[rows]
     for fold in range(folds.max() + 1):
         out = folds == fold
-        errors[out] = data.Y[out] - _fit(data, ~out, method, parameters, seed).predict(data.X[out])
+        errors[out] -= _fit(data, rows[~out], method, parameters, seed).predict(data.X[rows[out]])
     return errors
 
 

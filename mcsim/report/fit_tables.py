@@ -60,6 +60,8 @@ def prediction_errors(found: Assessment) -> list[Grid]:
             errors = _numbers([error[j] for error in found.rmse(name)], 4)
             rows.append([response, name, *([str(len(fit.rotations))] if fit else []), *errors])
     scheme = "leave-one-out" if found.folds == len(found.data.rows) else f"{found.folds} folds"
+    if len(found.validated) < len(found.data.rows):
+        scheme += f" of {len(found.validated):,} random rows"
     return [Grid(f"Cross-validated RMSE ({scheme})", header, rows, len(labels))] if rows else []
 
 

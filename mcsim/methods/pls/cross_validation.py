@@ -15,16 +15,24 @@ Path: TypeAlias = Callable[[Floats, int, Sequence[int]], list[PLSFit]]
 
 MOST_COMPONENTS = 9
 MOST_ROWS_LEFT_OUT_SINGLY = 200
+MOST_ROWS_IF_ROBUST = 10_000
+
+
+def validated_rows(n: int, robust: bool) -> Integers:
+    """The rows that cross-validation uses: all, or for a robust method at most 10,000 of them."""
+    if not robust or n <= MOST_ROWS_IF_ROBUST:
+        return np.arange(n)
+    return np.sort(np.random.default_rng(0).choice(n, MOST_ROWS_IF_ROBUST, replace=False))
 
 
 def fold_numbers(n: int) -> Integers:
-    """Each row's fold: its own up to 200 rows, then one of 10, and past 10,000 rows one of 5.
+    """Each row's fold: its own up to 200 rows, then one of 10, and from 10,000 rows one of 5.
 
     The folds depend on `n` alone, so that methods are compared on the same ones.
     """
     if n <= MOST_ROWS_LEFT_OUT_SINGLY:
         return np.arange(n)
-    return np.random.default_rng(0).permutation(n) % (10 if n <= 10_000 else 5)
+    return np.random.default_rng(0).permutation(n) % (10 if n < 10_000 else 5)
 
 
 def cross_validate(columns: Floats, p: int, path: Path, robust: bool) -> Floats:
@@ -33,6 +41,7 @@ def cross_validate(columns: Floats, p: int, path: Path, robust: bool) -> Floats:
     The robust form (R-RMSECV; Engelen and Hubert, 2005) scores only the rows whose residual
     distance is within its cutoff for every number of components.
     """
+    columns = columns.take(validated_rows(columns.shape[1], robust), axis=1)
     d, n = columns.shape
     # A robust fit in a fold needs two rows more than it has components and responses.
     most = min(MOST_COMPONENTS, p, n // 2, n - 3 - (d - p) if robust else n - 2)
