@@ -1,6 +1,5 @@
 """A sample made ready for regression: checked, standardised, of full rank and well conditioned."""
 
-import math
 import warnings
 from typing import Literal
 
@@ -23,6 +22,7 @@ from mcsim.methods.regression.least_squares import (
     set_residuals,
     weighted_inverse,
 )
+from mcsim.methods.regression.rank import orthogonalise, undetermined
 from mcsim.methods.regression.standardising import (
     restore_coef,
     restore_errors,
@@ -35,8 +35,6 @@ _PROBES = {"nothing": (3, 3), "responses": (7, 1023), "rows": (1023, 1023)}
 
 # Normal equations lose the digits of the largest variance inflation factor.
 _REFINE_ABOVE, _ORTHOGONALISE_ABOVE = 1e3, 1e8
-_COLLINEAR = 1e-7
-_FAR = 1e6
 _LARGEST_VALUE = 1e100
 
 
@@ -131,15 +129,9 @@ class Design:
     def inverse_of(self, weights: Floats, advice: str = "") -> Floats:
         """(XᵀWX)⁻¹ for the weights of a finished fit, which must determine every coefficient."""
         inverse = weighted_inverse(self.table, weights)
-        if inverse is not None:
-            return inverse
-        lengths = np.abs(weights * self.table[: self.p]).sum(axis=0)
-        if lengths.max() > _FAR * np.abs(weights).max():
-            raise _hidden_by(int(lengths.argmax()))
-        raise InputError(
-            "the rows that this fit gives weight to do not determine every coefficient: they are "
-            f"too few, or a predictor is constant or collinear among them{advice}"
-        )
+        if inverse is None:
+            raise undetermined(self.table, weights, advice)
+        return inverse
 
     def standard_errors(self, covariance: Floats, factor: float = 1.0) -> Floats:
         """In the data's units, from the coefficients' covariance `factor` * `covariance`."""
@@ -162,10 +154,6 @@ class Design:
         kind: type[Fit] = Fit,
     ) -> Fit:
         """The fit with these coefficients and scale, in the data's units."""
-        if not converged:
-            warnings.warn(
-                "the fit did not converge; this is its last step", DataWarning, stacklevel=3
-            )
         slopes, intercept = restore_coef(
             self._frame, coef if self._basis is None else self._basis @ coef
         )
@@ -195,60 +183,26 @@ class Design:
 
     def _orthogonalise(self, sample: Sample, robustly: bool) -> None:
         """Drop the columns that depend on earlier ones, and make the rest orthogonal."""
-        columns = self.table[: self.p, : self.n]
-        # A row that is huge in two columns makes them look collinear. Shrinking it keeps the rank.
-        sizes = np.abs(columns)
-        sizes[sizes.argmax(axis=0), np.arange(self.n)] = 1.0
-        lengths = sizes.max(axis=0)
-        triangle = _triangle((columns / lengths).T)
-        kept = self._independent_columns(sample, triangle)
-        triangle = _triangle(triangle[:, kept] if robustly else columns[kept].T)
-        if (np.abs(triangle.diagonal()) < 1e-11 * np.linalg.norm(triangle, axis=0)).any():
-            raise _hidden_by(int(lengths.argmax()))
-        self._basis = np.zeros((self.p, len(kept)))
-        self._basis[kept] = np.linalg.inv(triangle) * triangle[0, 0]
-        self.p = len(kept)
         table = empty_table(self.p, self.n)
+        table[RESIDUALS:] = 0.0
+        self._basis, dependent = orthogonalise(self.table, self._offsets(), robustly, table)
+        self.p = self._basis.shape[1]
+        table = table[: self.p + 2]
         np.matmul(self._basis.T, self.table[:RESIDUALS], out=table[:RESIDUALS])
         table[RESIDUALS:] = self.table[RESPONSE]
         self.table = table
-
-    def _independent_columns(self, sample: Sample, triangle: Floats) -> list[int]:
-        sizes = np.linalg.norm(triangle, axis=0)
-        rounding = 4 * EPSILON * sizes[0] * np.abs(self._offsets())
-        kept, notes = [0], []
-        # The kept columns times `mixing` are the orthonormal `axes`.
-        axes, mixing = np.zeros((2, self.p, self.p))
-        axes[:, 0], mixing[0, 0] = triangle[:, 0] / sizes[0], 1 / sizes[0]
-        for j in range(1, self.p):
-            along = axes.T @ triangle[:, j]
-            along += axes.T @ (triangle[:, j] - axes @ along)
-            rest, parts = triangle[:, j] - axes @ along, mixing @ along
-            size = math.sqrt(rest @ rest)
-            blur = min(rounding[j] + np.abs(parts) @ rounding, 1e-4 * sizes[j])
-            if size > max(_COLLINEAR * sizes[j], blur):
-                kept.append(j)
-                parts[j] = -1.0
-                axes[:, j], mixing[:, j] = rest / size, -parts / size
-                continue
-            sources = np.flatnonzero(np.abs(parts[1:]) * sizes[1:] > 1e-4 * sizes[j])
-            others = column_names(sample, sources)
-            problem = f"is a linear function of {others}" if others else "is constant"
-            notes.append(f"{column_name(sample, j - 1)} {problem}, so its coefficient is set to 0")
+        notes = [
+            f"{column_name(sample, column)} is "
+            + (
+                f"a linear function of {column_names(sample, others)}"
+                if len(others)
+                else "constant"
+            )
+            + ", so its coefficient is set to 0"
+            for column, others in dependent.items()
+        ]
         if notes:
-            warnings.warn("; ".join(notes), DataWarning, stacklevel=5)
-        return kept
-
-
-def _hidden_by(row: int) -> InputError:
-    return InputError(
-        f"the predictors of row {row + 1} are so large that rounding hides the other rows from "
-        "this fit; correct or remove that row"
-    )
-
-
-def _triangle(matrix: Floats) -> Floats:
-    return np.asarray(np.linalg.qr(matrix, mode="r"))
+            warnings.warn("; ".join(notes), DataWarning, stacklevel=4)
 
 
 @kernel

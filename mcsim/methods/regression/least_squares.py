@@ -188,6 +188,15 @@ def weighted_inverse(table: Floats, weights: Floats) -> Floats | None:
     return invert(products, p) if factorise(products, p) else None
 
 
+def ridged_inverse(table: Floats, weights: Floats) -> Floats:
+    """Nearly (XᵀWX)⁻¹, but finite and huge in the directions that the weighted rows leave open."""
+    p = len(table) - 2
+    products = normal_equations(table, weights)
+    products[range(p), range(p)] += 1e-7
+    factorise(products, p)
+    return invert(products, p)
+
+
 def sandwich(table: Floats, inverse: Floats, scores: Floats) -> Floats:
     """`inverse` (Σ score² x xᵀ) `inverse`."""
     p = len(inverse)

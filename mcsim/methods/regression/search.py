@@ -1,5 +1,6 @@
 """The random search for the S and LTS estimates: fast-S and FAST-LTS, which have one shape."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple, TypeAlias
@@ -7,20 +8,20 @@ from typing import Annotated, NamedTuple, TypeAlias
 import numpy as np
 from annotated_types import Ge, Le
 
-from mcsim.contracts import Floats
+from mcsim.contracts import Floats, Integers
 from mcsim.errors import ParameterError
 from mcsim.kernels.draws import stream_from
 from mcsim.kernels.lanes import WIDTH
 from mcsim.methods.regression.descent import descend_lts, descend_s
 from mcsim.methods.regression.design import Design
 from mcsim.methods.regression.least_squares import (
-    factorise,
-    invert,
+    RESIDUALS,
     leverages,
-    normal_equations,
+    ridged_inverse,
     set_residuals,
     take_rows,
 )
+from mcsim.methods.regression.scales import S_TUNING
 from mcsim.methods.regression.screening import screen
 from mcsim.methods.regression.starts import draw_starts
 
@@ -29,6 +30,17 @@ _MOST_STEPS = 1000
 _GROUPS = 5
 
 Starts: TypeAlias = Annotated[int, Ge(1), Le(_MOST_STARTS)]
+
+
+class Rows(NamedTuple):
+    """Some or all of a design's rows, and the scale below which a fit to them is exact."""
+
+    table: Floats
+    n: int
+    floor: float
+
+    def take(self, rows: Integers) -> "Rows":
+        return Rows(take_rows(self.table, rows), len(rows), self.floor)
 
 
 class Candidate(NamedTuple):
@@ -63,75 +75,60 @@ class Search:
         """The best fit found. Its residuals are left in the design's table."""
         if not 1 <= starts <= _MOST_STARTS:
             raise ParameterError("starts", f"must be from 1 to {_MOST_STARTS:,}, not {starts}")
-        n, floor = design.n, design.resolution
+        whole = Rows(design.table, design.n, design.resolution)
         size = max(self.group_size, 8 * design.p)
-        if n <= size * self.fewest_groups:
-            best = self._finish(
-                design.table, n, self._screen(design.table, n, rng, starts, floor), floor
-            )
+        if whole.n <= size * self.fewest_groups:
+            kept = self._screen(whole, _draw(whole, starts, rng))
         else:
-            rows = rng.choice(n, min(n, _GROUPS * size), replace=False)
-            groups = np.array_split(rows, len(rows) // size)
-            share = -(-starts // len(groups))
-            kept = np.vstack(
-                [
-                    self._screen(take_rows(design.table, g), len(g), rng, share, floor)
-                    for g in groups
-                ]
-            )
-            pool = take_rows(design.table, rows)
-            best = self._finish(
-                pool, len(rows), self._rescreen(pool, len(rows), kept, floor), floor
-            )
-            best = self._finish(design.table, n, best.coef[None], floor)
+            kept = self._search_groups(whole, size, starts, rng)[None]
+        best = self._finish(whole, kept)
         if design.tied_responses:
             # The flat fit through them, which few random starts find when p is large.
-            flat = self._candidate(design.table, n, np.zeros(design.p), 0, floor)
-            best = flat._replace(converged=True) if flat.scale <= min(best.scale, floor) else best
+            flat = self._improve(whole, np.zeros(design.p), 0)
+            if flat.scale <= min(best.scale, whole.floor):
+                best = flat._replace(converged=True)
         if design.discrete:
-            best = self._regain_levels(design, best)
-        set_residuals(design.table, best.coef)
+            best = self._regain_levels(whole, best)
+        set_residuals(whole.table, best.coef)
         return best
 
-    def _screen(
-        self, table: Floats, n: int, rng: np.random.Generator, starts: int, floor: float
+    def _search_groups(
+        self, whole: Rows, size: int, starts: int, rng: np.random.Generator
     ) -> Floats:
-        drawn = draw_starts(table, n, -(-starts // WIDTH), stream_from(rng))
-        best, scales = screen(table, n, drawn, self.trimmed, self.keep, floor)
+        """Screen the starts on disjoint random groups, then finish their best on the union."""
+        chosen = rng.choice(whole.n, min(whole.n, _GROUPS * size), replace=False)
+        groups = [whole.take(rows) for rows in np.array_split(chosen, len(chosen) // size)]
+        share = math.ceil(starts / len(groups))
+        kept = np.vstack([self._screen(group, _draw(group, share, rng)) for group in groups])
+        batches = np.resize(kept, (math.ceil(len(kept) / WIDTH), WIDTH, kept.shape[1]))
+        union = whole.take(chosen)
+        return self._finish(union, self._screen(union, batches.transpose(0, 2, 1).copy())).coef
+
+    def _screen(self, rows: Rows, starts: Floats) -> Floats:
+        best, scales = screen(rows.table, rows.n, starts, self.trimmed, self.keep, rows.floor)
         return best[: max(1, np.count_nonzero(scales < np.inf))]
 
-    def _rescreen(self, table: Floats, n: int, kept: Floats, floor: float) -> Floats:
-        batches = np.resize(kept, (-(-len(kept) // WIDTH), WIDTH, kept.shape[1]))
-        starts = np.ascontiguousarray(batches.transpose(0, 2, 1))
-        best, scales = screen(table, n, starts, self.trimmed, self.keep, floor)
-        return best[: max(1, np.count_nonzero(scales < np.inf))]
+    def _improve(self, rows: Rows, coef: Floats, steps: int) -> Candidate:
+        return Candidate(*self.descend(rows.table, rows.n, coef, steps, rows.floor), coef)
 
-    def _candidate(
-        self, table: Floats, n: int, coef: Floats, steps: int, floor: float
-    ) -> Candidate:
-        return Candidate(*self.descend(table, n, coef, steps, floor), coef)
-
-    def _finish(self, table: Floats, n: int, kept: Floats, floor: float) -> Candidate:
-        finished = (self._candidate(table, n, coef, _MOST_STEPS, floor) for coef in kept)
+    def _finish(self, rows: Rows, kept: Floats) -> Candidate:
+        finished = (self._improve(rows, coef, _MOST_STEPS) for coef in kept)
         return min(finished, key=lambda candidate: candidate.scale)
 
-    def _regain_levels(self, design: Design, best: Candidate) -> Candidate:
+    def _regain_levels(self, whole: Rows, best: Candidate) -> Candidate:
         """Give each level of a factor whose rows are mostly rejected a start at their median.
 
         A group may hold no row of a rare level, and a start's one row of it may be an outlier.
         The level's other rows then have no weight, so no step ever brings them back.
         """
-        table, n, p, floor = design.table, design.n, design.p, design.resolution
+        table, p = whole.table, len(best.coef)
         untried, stale = table[0] > 0, True
         for _ in range(2 * p):
             if stale:
                 set_residuals(table, best.coef)
-                residuals = table[p].copy()
-                rejected = np.abs(residuals) > self.reach * max(best.scale, floor)
-                products = normal_equations(table, 1.0 - rejected)
-                products[range(p), range(p)] += 1e-7
-                factorise(products, p)
-                inverse = invert(products, p)
+                residuals = table[RESIDUALS].copy()
+                rejected = np.abs(residuals) > self.reach * max(best.scale, whole.floor)
+                inverse = ridged_inverse(table, 1.0 - rejected)
                 novelty, stale = leverages(table, inverse) * rejected, False
             row = np.argmax(novelty * untried)
             if not novelty[row] * untried[row] > 0:
@@ -143,11 +140,15 @@ class Search:
             untried[level] = untried[row] = False
             if 2 * np.count_nonzero(rejected[level]) > len(level):
                 shift = np.sort(residuals[level] / moves[level])[len(level) // 2]
-                trial = self._candidate(table, n, best.coef + shift * direction, 3, floor)
+                trial = self._improve(whole, best.coef + shift * direction, 3)
                 if trial.scale < best.scale * (1 - 1e-9):
                     best, stale = trial, True
-        return best if best.converged else self._finish(table, n, best.coef[None], floor)
+        return best if best.converged else self._finish(whole, best.coef[None])
 
 
-FAST_S = Search(False, descend_s, keep=4, group_size=400, fewest_groups=5, reach=1.54764)
+def _draw(rows: Rows, starts: int, rng: np.random.Generator) -> Floats:
+    return draw_starts(rows.table, rows.n, math.ceil(starts / WIDTH), stream_from(rng))
+
+
+FAST_S = Search(False, descend_s, keep=4, group_size=400, fewest_groups=5, reach=S_TUNING)
 FAST_LTS = Search(True, descend_lts, keep=10, group_size=300, fewest_groups=2, reach=3.0)

@@ -13,11 +13,9 @@ from mcsim.kernels.selection import select_by_weight, select_pair
 from mcsim.kernels.vectors import combine_rows, row_products
 from mcsim.methods.regression.least_squares import (
     RESIDUALS,
-    factorise,
-    invert,
     leverages,
-    normal_equations,
     refit,
+    ridged_inverse,
     set_residuals,
     take_rows,
 )
@@ -52,14 +50,13 @@ def _solve(table: Floats, n: int, jitter: Floats, coef: Floats) -> tuple[Floats,
     rows = np.sort(np.random.default_rng(0).choice(n, size, replace=False))
     subsample = take_rows(table, rows)
     _solve(subsample, size, _padded(jitter[rows], subsample), coef)
-    products = normal_equations(subsample, subsample[0] * 0 + 1)
-    products[range(p), range(p)] += 1e-7
-    factorise(products, p)
+    variances = leverages(table, ridged_inverse(subsample, np.ones(subsample.shape[1])))
     set_residuals(table, coef)
     residuals = table[RESIDUALS] + jitter
-    margins = np.abs(residuals[:n]) / np.sqrt(leverages(table, invert(products, p))[:n] + 1e-300)
+    margins = np.abs(residuals[:n]) / np.sqrt(np.maximum(variances[:n], 1e-300))
     sides = np.sign(residuals)
     sides[:n] *= margins > select_pair(margins.copy(), size)[0]
+    # Each round frees more rows, so the loop ends.
     while True:
         rows = np.flatnonzero(sides[:n] == 0)
         reduced = take_rows(table, rows, spare=2)
@@ -97,6 +94,7 @@ def _jitter(n: int, length: int) -> Floats:
 @kernel
 def _approach(table: Floats, n: int, coef: Floats) -> None:
     """Move `coef` towards the optimum by a few refits, which are cheaper than exchanges."""
+    # Weights 1 / |r| would lead to the optimum; `corner` caps them.
     residuals, weights, corner = table[RESIDUALS], np.zeros(table.shape[1]), 1.0
     set_residuals(table, coef)
     for _ in range(_WARM_UP):
@@ -110,8 +108,11 @@ def _approach(table: Floats, n: int, coef: Floats) -> None:
 
 @kernel
 def _exchange(table: Floats, n: int, jitter: Floats, coef: Floats) -> tuple[Floats, bool]:
-    """Barrodale and Roberts's descent. The fit passes through p rows, the basis; each step frees
-    one and slides to the row that is best in its place."""
+    """Barrodale and Roberts's descent.
+
+    The fit passes through p rows, the basis. Each step frees one of them, and slides to the row
+    that is best in its place.
+    """
     p, length = len(coef), table.shape[1]
     residuals = table[RESIDUALS]
     set_residuals(table, coef)

@@ -74,7 +74,6 @@ def test_krr_matches_at_given_widths(case):
         assert_matches(fit("krr", sample.X, sample.y, width=expected[key]["g"]), expected[key])
 
 
-@pytest.mark.filterwarnings("ignore:the fit did not converge")
 def test_krr_stops_where_its_authors_do(case):
     sample, expected = case
     for key in (key for key in expected if key.startswith("krr")):
