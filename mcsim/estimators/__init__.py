@@ -1,6 +1,20 @@
 """Every built-in regression method as a scikit-learn estimator."""
 
-from mcsim.estimators.pls import PLS, PLSSD, RSIMPLS, PLSKurSD
+from mcsim.estimators.pls import PLS, PLSSD, PRM, RSIMPLS, PLSKurSD, RobustPLS
 from mcsim.estimators.regression import KRR, L1, LTS, MM, OLS, WLS, Huber
 
-__all__ = ["KRR", "L1", "LTS", "MM", "OLS", "PLS", "PLSSD", "RSIMPLS", "WLS", "Huber", "PLSKurSD"]
+__all__ = [
+    "KRR",
+    "L1",
+    "LTS",
+    "MM",
+    "OLS",
+    "PLS",
+    "PLSSD",
+    "PRM",
+    "RSIMPLS",
+    "WLS",
+    "Huber",
+    "PLSKurSD",
+    "RobustPLS",
+]

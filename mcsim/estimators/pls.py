@@ -11,6 +11,8 @@ from mcsim.methods.pls.classical import pls
 from mcsim.methods.pls.fitting import Components
 from mcsim.methods.pls.model import PLSFit
 from mcsim.methods.pls.plug_in import pls_kursd, pls_sd
+from mcsim.methods.pls.prm import prm
+from mcsim.methods.pls.robust import robust_pls
 from mcsim.methods.pls.rsimpls import rsimpls
 from mcsim.methods.scatter.stahel_donoho import Directions, Weights
 
@@ -170,3 +172,31 @@ class RSIMPLS(_Robust):
     ) -> None:
         super().__init__(n_components, scale=scale, random_state=random_state)
         self.alpha = alpha
+
+
+class PRM(_Robust):
+    """Partial robust M-regression: PLS reweighted by residuals and scores. It allows p > n.
+
+    Parameters
+    ----------
+    n_components : how many components, or "cv" to choose by robust cross-validation
+    scale : whether to divide each predictor by its median absolute deviation first
+    random_state : has no effect, since the method draws nothing
+    """
+
+    _method = prm
+    _fits_wide_data = True
+
+
+class RobustPLS(_Robust):
+    """mcsim's own robust PLS, which loses little on clean data. It allows p > n.
+
+    Parameters
+    ----------
+    n_components : how many components, or "cv" to choose by robust cross-validation
+    scale : whether to divide each predictor by its median absolute deviation first
+    random_state : a seed, a NumPy generator, or None for a fresh stream
+    """
+
+    _method = robust_pls
+    _fits_wide_data = True
