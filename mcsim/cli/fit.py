@@ -127,6 +127,8 @@ def _check_outputs(
                     raise InputError(f"{path} is an input, and would be lost; choose another name")
     if out and out.suffix.lower() != ".csv":
         raise InputError(f"{out}: the name of --out must end in .csv")
+    if out and _holds_other_data(out):
+        raise InputError(f"{out} exists and does not hold predictions; delete it, or rename --out")
     if report or plot:
         from mcsim.report import pages, style
 
@@ -134,6 +136,13 @@ def _check_outputs(
             pages.check_name(report)
         if plot:
             style.format_of(plot)
+
+
+def _holds_other_data(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        header = file.readline().rstrip()
+        return bool(header) and not header.endswith(b",residual_distance,class,outlier")
+    return False
 
 
 def _given(settings: list[str], components: str | None, scale: bool) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mcsim.contracts import Flags, Floats
 from mcsim.errors import InputError
-from mcsim.estimators.inputs import random_stream, training_data
+from mcsim.estimators.inputs import column_names, random_stream, training_data
 from mcsim.models.diagnostics import Diagnostics
 from mcsim.models.model import Method, Model
 from mcsim.parameters import bind_parameters
@@ -76,6 +76,9 @@ class LinearEstimator(RegressorMixin, BaseEstimator):
             given = check_array(y, ensure_2d=False, dtype=float, ensure_all_finite="allow-nan")
             if given.reshape(len(given), -1).shape != Y.shape:
                 raise InputError(f"y should have shape {Y.shape}, not {given.shape}")
+            names, responses = column_names(y), list(self.model_.responses)
+            if names and list(names) != responses and sorted(names) == sorted(responses):
+                raise InputError(f"the columns of y should be in the order {responses}")
             Y[:] = given.reshape(Y.shape)
         return self.model_.diagnose(rows, Y)
 
@@ -105,7 +108,7 @@ class FlagsOutliers:
     @property
     def outliers_(self) -> Flags:
         """(n,) boolean array: the training rows that are bad leverage, vertical or orthogonal."""
-        return self._fitted.diagnostics.outliers
+        return self._fitted.outliers
 
 
 @cache

@@ -25,7 +25,7 @@ def training_data(estimator: BaseEstimator, X: Any, y: Any) -> Training:
 
     Missing and infinite predictors are left for the method to refuse, since it names the cell.
     """
-    predictors, responses = _names(X), _names(y)
+    predictors, responses = column_names(X), column_names(y)
     rows, targets = _numbers(X), _numbers(y)
     # scikit-learn's validation takes longer than a small robust fit, so plain data go round it.
     if (
@@ -63,7 +63,7 @@ def _numbers(data: Any) -> np.ndarray | None:
     return data if data.dtype.kind in "fiub" else None
 
 
-def _names(data: Any) -> tuple[str, ...] | None:
+def column_names(data: Any) -> tuple[str, ...] | None:
     """The names of a data frame's columns or of a series, if they are distinct strings."""
     if type(data) is np.ndarray or not _is_pandas(data):
         return None

@@ -40,6 +40,11 @@ class _Components(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearEstim
         return self._fit.center[: self.n_features_in_]
 
     @property
+    def y_center_(self) -> Floats:
+        """(q,) array, the prediction at `x_center_`."""
+        return self._fit.center[self.n_features_in_ :]
+
+    @property
     def x_rotations_(self) -> Floats:
         """(p, A) array."""
         return self._fit.rotations.T

@@ -22,7 +22,7 @@ from mcsim.models.leverage import bulk_of
 
 Distances: TypeAlias = tuple[Floats, Floats, Floats]
 
-# The scale of an exact fit is 0. This share of its terms stands in, being about their rounding.
+# An exact fit has no scale. This share of its terms stands in, being about their rounding.
 _ROUNDING = 1e-14
 
 
@@ -62,11 +62,13 @@ class RegressionRuler:
 
     def __init__(self, fits: Sequence[Fit], X: Floats) -> None:
         self._fits = fits
-        self._bulk = bulk_of(X, robust=fits[0].outliers is not None)
-        size = np.median(abs(X), axis=0)
+        robust = fits[0].outliers is not None
+        self._bulk = bulk_of(X, robust)
+        size = np.quantile(abs(X), 0.5 if robust else 1, axis=0)
         terms = np.array([size @ abs(fit.coef) + np.abs(fit.intercept) for fit in fits])
         scales = np.array([fit.scale for fit in fits])
-        self._scales = np.where(scales > 0, scales, _ROUNDING * terms + 1e-100)
+        floor = _ROUNDING * terms + 1e-100
+        self._scales = np.where(scales > (0 if robust else floor), scales, floor)
 
     def distances(self, X: Floats, Y: Floats) -> Distances:
         """The predictors' distances, zeros, and the largest of the standardised residuals."""

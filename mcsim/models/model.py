@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from mcsim.contracts import Fit, Floats, Sample
+from mcsim.contracts import Fit, Flags, Floats, Sample
 from mcsim.errors import InputError
 from mcsim.methods.pls.model import PLSFit
 from mcsim.models.diagnostics import Cutoffs, Diagnostics
@@ -87,6 +87,12 @@ class Model:
         """Whether every iteration met its tolerance."""
         return all(fit.converged for fit in self.fits)
 
+    @property
+    def outliers(self) -> Flags:
+        """The training rows that the `diagnostics` flag."""
+        # A robust regression flags by the same rule, and needs no distances to do it.
+        return self._rejected if self.robust and not self.components else self.diagnostics.outliers
+
     @cached_property
     def standard_errors(self) -> Floats | None:
         """The (p + 1, q) standard errors, the intercept's first, if the method has them."""
@@ -118,6 +124,10 @@ class Model:
         distances = self._ruler.distances(X, Y)
         return Diagnostics(Y, self.predict(X), *distances, self.diagnostics.cutoffs)
 
+    @property
+    def _rejected(self) -> Flags:
+        return np.logical_or.reduce(np.array([fit.outliers for fit in self.fits]))
+
     @cached_property
     def _ruler(self) -> ComponentRuler | RegressionRuler:
         fit = self.components
@@ -132,7 +142,7 @@ class Model:
         usual = self._ruler.cutoffs(orthogonal)
         if not self.robust:
             return usual
-        kept = ~np.array([fit.outliers for fit in self.fits]).any(axis=0)
+        kept = ~self._rejected
         return Cutoffs(
             usual.score,
             max(usual.orthogonal, _MARGIN * float(orthogonal[kept].max(initial=0))),

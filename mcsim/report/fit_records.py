@@ -50,14 +50,15 @@ def fit_json(found: Assessment) -> str:
 
 def predictions_csv(data: Columns, responses: Sequence[str], diagnostics: Diagnostics) -> str:
     """Each row's predictions and diagnostics. A row that was left out has only its number."""
-    columns: dict[str, Any] = {"row": data.rows}
-    if data.labels:
-        columns["label"] = np.array(data.labels, dtype=object)
+    columns: list[tuple[str, np.ndarray]] = [("row", data.rows)]
+    if data.label:
+        columns.append((data.label, np.array(data.labels, dtype=object)))
     for j, response in enumerate(responses):
-        columns[f"{response}_predicted"] = diagnostics.fitted[:, j]
+        columns.append((f"{response}_predicted", diagnostics.fitted[:, j]))
         if not np.isnan(diagnostics.observed[:, j]).all():
-            columns[f"{response}_observed"] = diagnostics.observed[:, j]
-    columns |= diagnostics.columns()
-    records = list(zip(*(column.tolist() for column in columns.values()), strict=True))
+            columns.append((f"{response}_observed", diagnostics.observed[:, j]))
+    columns += diagnostics.columns().items()
+    records = list(zip(*(column.tolist() for _, column in columns), strict=True))
     records += [(row, *[""] * (len(columns) - 1)) for row in data.dropped.tolist()]
-    return as_csv(list(columns), sorted(records, key=lambda record: record[0])) + "\n"
+    records.sort(key=lambda record: record[0])
+    return as_csv([name for name, _ in columns], records) + "\n"
