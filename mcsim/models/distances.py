@@ -22,8 +22,9 @@ from mcsim.models.leverage import bulk_of
 
 Distances: TypeAlias = tuple[Floats, Floats, Floats]
 
-# An exact fit has no scale. This share of its terms stands in, being about their rounding.
+# The share of a prediction's terms that is rounding error, and a divisor to stand in for zero.
 _ROUNDING = 1e-14
+_TINY = 1e-130
 
 
 class ComponentRuler:
@@ -40,7 +41,7 @@ class ComponentRuler:
         """The score, orthogonal and residual distances."""
         fit, columns = self._fit, np.ascontiguousarray(np.hstack([X, Y]).T)
         scores = np.ascontiguousarray(self.scores(X).T)
-        score = squared_distances(scores, fit.score_center, fit.score_scatter.copy(), 0.0)
+        score = squared_distances(scores, fit.score_center, fit.score_scatter.copy(), _TINY)
         errors = residuals(fit, columns)
         residual = np.sqrt(squared_residual_distances(errors, fit.residual_scatter))
         if len(errors) == 1:
@@ -60,15 +61,10 @@ class ComponentRuler:
 class RegressionRuler:
     """The distances of Rousseeuw and van Zomeren (1990), for one fit to each response."""
 
-    def __init__(self, fits: Sequence[Fit], X: Floats) -> None:
+    def __init__(self, fits: Sequence[Fit], X: Floats, Y: Floats) -> None:
         self._fits = fits
-        robust = fits[0].outliers is not None
-        self._bulk = bulk_of(X, robust)
-        size = np.quantile(abs(X), 0.5 if robust else 1, axis=0)
-        terms = np.array([size @ abs(fit.coef) + np.abs(fit.intercept) for fit in fits])
-        scales = np.array([fit.scale for fit in fits])
-        floor = _ROUNDING * terms + 1e-100
-        self._scales = np.where(scales > (0 if robust else floor), scales, floor)
+        self._bulk = bulk_of(X, robust=fits[0].outliers is not None)
+        self._scales = [_scale(fit, X, y) for fit, y in zip(fits, Y.T, strict=True)]
 
     def distances(self, X: Floats, Y: Floats) -> Distances:
         """The predictors' distances, zeros, and the largest of the standardised residuals."""
@@ -79,6 +75,16 @@ class RegressionRuler:
     def cutoffs(self, orthogonal: Floats) -> Cutoffs:
         """The 97.5% point of the predictors' distance, and the methods' own residual cutoff."""
         return Cutoffs(_radius(self._bulk.rank), 0.0, CUTOFF)
+
+
+def _scale(fit: Fit, X: Floats, y: Floats) -> float:
+    """The fit's scale or, if the fit is exact, the rounding error of the rows that it keeps."""
+    if fit.scale and fit.outliers is not None:
+        return fit.scale
+    kept = slice(None) if fit.outliers is None else ~fit.outliers
+    rounding = _ROUNDING * np.max(abs(X[kept]) @ abs(fit.coef) + np.abs(fit.intercept))
+    scale = fit.scale or np.max(abs(y[kept] - fit.predict(X[kept])))
+    return float(max(scale, rounding, _TINY))
 
 
 def _radius(dimensions: int) -> float:

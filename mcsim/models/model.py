@@ -131,7 +131,7 @@ class Model:
     @cached_property
     def _ruler(self) -> ComponentRuler | RegressionRuler:
         fit = self.components
-        return ComponentRuler(fit) if fit else RegressionRuler(self.fits, self._X)
+        return ComponentRuler(fit) if fit else RegressionRuler(self.fits, self._X, self._Y)
 
     def _cutoffs(self, distances: Distances) -> Cutoffs:
         """The usual cutoffs, moved out past any row that the method itself takes for clean.
