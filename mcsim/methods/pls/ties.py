@@ -19,7 +19,9 @@ def check_ties(sample: Sample, columns: Floats, fit: PLSFit) -> None:
     others, flagged = _minorities(columns, fit.outliers)
     tied = (others > 0) & (2 * others <= n)
     if tied.any():
-        lost = tied[:p] & (2 * flagged[:p] > others[:p])
+        discarded = tied & (2 * flagged > others)
+        # Where a response's ties choose the flagged rows, those differ in a predictor by chance.
+        lost = discarded[:p] & ~discarded[p:].any()
         if (groups := np.flatnonzero(lost & (others[:p] >= _SMALLEST_GROUP))).size:
             raise InputError(
                 f"this method cannot estimate the effect of {column_names(sample, groups)}: at "
@@ -28,9 +30,10 @@ def check_ties(sample: Sample, columns: Floats, fit: PLSFit) -> None:
             )
         if lost.any():
             warn(f"only outliers vary in {column_names(sample, np.flatnonzero(lost))}")
-        if (responses := p + np.flatnonzero(tied[p:] & (2 * others[p:] < n))).size:
+        if (responses := p + np.flatnonzero((discarded | (tied & (2 * others < n)))[p:])).size:
+            share = "over half" if (2 * others[responses] < n).all() else "half"
             warn(
-                f"over half of the responses are equal in {column_names(sample, responses)}, so a "
+                f"{share} of the responses are equal in {column_names(sample, responses)}, so a "
                 "robust fit may take the others for outliers and miss a real trend"
             )
             return
