@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import fdtri
 
 from mcsim.contracts import Flags, Floats
 from mcsim.kernels.moments import moments, squared_distances, squared_lengths, whiten
@@ -63,4 +64,18 @@ def _inliers(standard: Floats) -> Flags:
         distances, rows, rank = squared_lengths(white), nearest, int(independent.sum())
     rank = max(rank, 1)
     consistency = np.partition(distances, h - 1)[h - 1] / chi_square(rank, h / (n + 1))
-    return rows | (distances <= consistency * chi_square(rank, 0.975))
+    rows |= distances <= consistency * chi_square(rank, 0.975)
+    # In a small sample the tightest half is too tight. Rows return while the rest predict them.
+    for _ in range(_MOST_STEPS):
+        count = np.count_nonzero(rows)
+        distances = squared_distances(standard, *moments(standard, rows), 1.0)
+        returning = ~rows & (distances <= _prediction_limit(rank, count))
+        if not returning.any():
+            break
+        rows |= returning
+    return rows
+
+
+def _prediction_limit(d: int, count: int) -> float:
+    """The 97.5% point of a new normal row's squared distance from a sample of `count` rows."""
+    return d * (count**2 - 1) / (count * (count - d)) * float(fdtri(d, count - d, 0.975))

@@ -7,7 +7,7 @@ import numpy as np
 
 from mcsim.datafile.columns import Columns
 from mcsim.models.assessment import Assessment
-from mcsim.models.diagnostics import Diagnostics
+from mcsim.models.diagnostics import LEVERAGE, Diagnostics
 from mcsim.report.grid import Grid
 from mcsim.report.numbers import significant
 
@@ -103,7 +103,10 @@ def tally(diagnostics: Diagnostics) -> str:
     counts = Counter(diagnostics.classes[diagnostics.outliers].tolist())
     kinds = ", ".join(f"{count:,} {name}" for name, count in counts.most_common())
     rows = _count(len(diagnostics.fitted), "row")
-    return f"Flagged {counts.total():,} of {rows}{': ' if kinds else ''}{kinds}."
+    text = f"Flagged {counts.total():,} of {rows}{': ' if kinds else ''}{kinds}."
+    if far := int(np.count_nonzero(diagnostics.classes == LEVERAGE)):
+        text += f" The model extrapolates for {_count(far, 'row')} of class {LEVERAGE}."
+    return text
 
 
 def _count(number: int, noun: str) -> str:

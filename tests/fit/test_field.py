@@ -59,7 +59,7 @@ def fit(command):
 
     def fit(name, method, k=2, folder=FIELD, response="y"):
         path, latent = folder / f"{name}.csv", method in LATENT
-        X = pd.read_csv(path, float_precision="round_trip")
+        X = pd.read_csv(path)
         y = X.pop(response) if "," not in response else X[response.split(",")]
         found = Outcome(X.drop(columns=response.split(","), errors="ignore"), y)
         options = ["--method", method, *["--components", str(k)] * latent]
