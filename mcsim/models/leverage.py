@@ -67,7 +67,7 @@ def _inliers(standard: Floats) -> Flags:
     rows |= distances <= consistency * chi_square(rank, 0.975)
     # In a small sample the tightest half is too tight. Rows return while the rest predict them.
     for _ in range(_MOST_STEPS):
-        count = np.count_nonzero(rows)
+        count = int(np.count_nonzero(rows))
         distances = squared_distances(standard, *moments(standard, rows), 1.0)
         returning = ~rows & (distances <= _prediction_limit(rank, count))
         if not returning.any():

@@ -67,7 +67,9 @@ def _outlier_maps(model: Model, labels: Sequence[object]) -> style.Figure:
         axes.set_xlabel("score distance" if model.components else f"{leverage} of the predictors")
         axes.set_ylabel(name)
         # An exact fit puts the other rows at no meaningful distance.
-        distances = np.clip(distances, -1e6 * (limits[0] or np.inf), 1e6 * (limits[0] or np.inf))
+        if 0 < (cap := 1e6 * limits[0]) < abs(distances).max():
+            distances = distances.clip(-cap, cap)
+            axes.set_ylabel(f"{name}, capped")
         _distance_axis(axes.set_xscale, axes.xaxis, found.score_distance, cutoffs.score)
         _distance_axis(axes.set_yscale, axes.yaxis, distances, limits[0])
         line: dict[str, Any] = {"color": style.INK, "linewidth": 0.7, "linestyle": "--"}
@@ -90,7 +92,7 @@ def _distance_axis(set_scale: Any, axis: Any, distances: Floats, cutoff: float) 
         ticks = [edge / 2, *np.outer(edge * 10.0 ** np.arange(8), steps).flat]
         axis.set_major_locator(FixedLocator([0, *ticks, *np.negative(ticks)]))
         axis.set_major_formatter(StrMethodFormatter("{x:g}"))
-        axis.set_label_text(f"{axis.get_label_text()} (log scale far out)")
+        axis.set_label_text(f"{axis.get_label_text()} (log far out)")
 
 
 def _fitted(model: Model, labels: Sequence[object]) -> style.Figure:
@@ -113,29 +115,32 @@ def _scatter(
     axes: Axes, model: Model, x: Floats, y: Floats, priority: Floats, labels: Sequence[object]
 ) -> None:
     """Draw the rows by class, and label those of the highest positive `priority`."""
-    classes, many = model.diagnostics.classes, len(x) > 1000
+    classes = model.diagnostics.classes
     for name, (colour, marker) in _LOOKS.items():
         own = classes == name
+        many = bool(np.count_nonzero(own) > 300)
         look: dict[str, Any] = {"color": colour, "marker": marker, "ms": 2.5 if many else 5}
         axes.plot(x[own], y[own], ls="", mew=0, alpha=0.6 if many else 0.9, rasterized=many, **look)
     axes.margins(0.07)
     axes.autoscale_view()
-    places = (axes.transScale + axes.transLimits).transform(np.column_stack([x, y]))
+    named = np.argsort(-priority, kind="stable")[: min(np.count_nonzero(priority), _ROWS_NAMED)]
+    _label(axes, [((x[i], y[i]), f"{labels[i]!s:.20}") for i in named])
+
+
+def _label(axes: Axes, points: list[tuple[tuple[float, float], str]]) -> None:
+    """Write each text to the right or left of its point, unless it would cover another."""
     taken: list[tuple[float, float, float]] = []
-    for i in np.argsort(-priority, kind="stable")[: min(np.count_nonzero(priority), _ROWS_NAMED)]:
-        text, (across, up) = f"{labels[i]!s:.20}", places[i]
-        width, side = 0.02 * (len(text) + 1), 1 if across < 0.75 else -1
-        start = across if side > 0 else across - width
-        if all(abs(up - y0) > 0.04 or start > x1 or start + width < x0 for x0, x1, y0 in taken):
-            taken.append((start, start + width, up))
-            axes.annotate(
-                style.literal(text),
-                (x[i], y[i]),
-                (3.5 * side, 2),
-                textcoords="offset points",
-                ha="left" if side > 0 else "right",
-                fontsize=7,
-            )
+    for point, text in points:
+        across, up = (axes.transScale + axes.transLimits).transform(point)
+        width = 0.018 * (len(text) + 1)
+        for offset, align, start in [(3.5, "left", across), (-3.5, "right", across - width)]:
+            end = start + width
+            clear = all(abs(up - y) > 0.04 or start >= x1 or end <= x0 for x0, x1, y in taken)
+            if clear and start > 0 and end < 1:
+                taken.append((start, end, up))
+                look: dict[str, Any] = {"textcoords": "offset points", "ha": align, "fontsize": 7}
+                axes.annotate(style.literal(text), point, (offset, 2), **look)
+                break
 
 
 def _finish(figure: style.Figure, model: Model) -> None:
