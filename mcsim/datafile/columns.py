@@ -142,7 +142,8 @@ def _refuse_summary_row(table: Table, values: Floats) -> None:
 
 def _missing_cells(table: Table, columns: list[int], missing: np.ndarray) -> str:
     for position in np.flatnonzero(missing.all(axis=0)):
-        return f"the column {table.names[columns[position]]!r} is empty; leave it out (--exclude)"
+        name = table.names[columns[position]]
+        return f"the column {name!r} is empty; a predictor can be left out (--exclude)"
     cells = np.argwhere(missing)
     named = ", ".join(table.place(columns[j], row) for row, j in cells[:_CELLS_NAMED])
     more = f" and {len(cells) - _CELLS_NAMED:,} more" if len(cells) > _CELLS_NAMED else ""

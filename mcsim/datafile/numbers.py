@@ -97,6 +97,6 @@ def _not_numbers(table: Table, column: int, values: Floats, mark: str) -> str:
     if np.isfinite(values).any():
         return f"{problem}, which is not a finite number"
     return (
-        f"the column {table.names[column]!r} holds text, such as {cell!r:.60}. Make it the row "
-        "labels (--label), leave it out (--exclude), or code it as numbers"
+        f"the column {table.names[column]!r} holds text, such as {cell!r:.60}. Code it as numbers; "
+        "or, if it is no response, make it the row labels (--label) or leave it out (--exclude)"
     )

@@ -1,5 +1,8 @@
 """Seeded degenerate data: each estimator refuses them, or gives diagnostics that hang together."""
 
+import os
+import subprocess
+import sys
 import warnings
 
 import numpy as np
@@ -54,3 +57,10 @@ def test_a_refusal_or_consistent_diagnostics(name):
             unflagged = np.isin(found.classes, ["regular", "good leverage"])
             assert (model.outliers_ != unflagged).all(), case
     assert fitted > 20
+
+
+def test_no_kernel_leaves_its_arrays_on_these_data():
+    target = f"{__file__}::{test_a_refusal_or_consistent_diagnostics.__name__}"
+    checked = os.environ | {"NUMBA_BOUNDSCHECK": "1"}
+    run = subprocess.run([sys.executable, "-m", "pytest", target], env=checked, capture_output=True)
+    assert run.returncode == 0, run.stdout.decode(errors="replace")
