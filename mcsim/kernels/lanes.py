@@ -242,3 +242,31 @@ def comparator_network(pairs: list[tuple[int, int]]) -> Any:
         return types.none(source, out, *[types.intp] * 4), lower
 
     return network
+
+
+@intrinsic
+def transpose_tile(typing: Any, source: Any, out: Any, i: Any, j: Any) -> Any:
+    """Copy the WIDTH × WIDTH tile at source[i, j] to out[j, i], transposed."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def rows(array: int, top: Any, left: Any) -> list[Any]:
+            kinds = types.none(signature.args[array], types.UniTuple(types.intp, 2))
+            places = ((builder.add(top, top.type(row)), left) for row in range(WIDTH))
+            indices = (cgutils.pack_array(builder, place) for place in places)
+            return [_address(context, builder, kinds, (values[array], at)) for at in indices]
+
+        held = [builder.load(row, align=8) for row in rows(0, values[2], values[3])]
+        # Interleaving the first half of the rows with the second, log2(WIDTH) times, transposes.
+        half = WIDTH // 2
+        orders = [[low + k // 2 + k % 2 * WIDTH for k in range(WIDTH)] for low in (0, half)]
+        for _ in range(half.bit_length()):
+            held = [
+                builder.shuffle_vector(held[row], held[row + half], ir.Constant(_INDICES, order))
+                for row in range(half)
+                for order in orders
+            ]
+        for vector, row in zip(held, rows(1, values[3], values[2]), strict=True):
+            builder.store(vector, row, align=8)
+        return context.get_dummy_value()
+
+    return types.none(source, out, types.intp, types.intp), lower

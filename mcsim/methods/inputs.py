@@ -7,12 +7,14 @@ import numpy as np
 from mcsim.contracts import Floats, Sample
 from mcsim.errors import DataWarning, InputError
 from mcsim.kernels.jit import kernel
+from mcsim.kernels.lanes import WIDTH, transpose_tile
 
 # Within these limits, no square or ratio of squares can overflow.
 LARGEST_VALUE = 1e60
 SMALLEST_VARIATION = 1e-60
 
-_COPIED_VALUES = 32_768
+# Rows transposed together, which stay in the cache.
+_BAND = 128
 
 
 def dimensions(sample: Sample) -> tuple[int, int, int]:
@@ -38,16 +40,26 @@ def joint_columns(sample: Sample) -> tuple[Floats, Floats]:
     n, p, q = dimensions(sample)
     X = np.asarray(sample.X)
     columns = np.empty((p + q, n))
-    # Transposing a piece at a time keeps the rows being read in the cache.
-    step = max(_COPIED_VALUES // p, 64)
-    for first in range(0, n, step):
-        columns[:p, first : first + step] = X[first : first + step].T
+    if min(n, p) >= WIDTH and X.flags.c_contiguous and X.dtype == np.float64:
+        _transpose(X, columns)
+    else:
+        columns[:p] = X.T
     columns[p:] = sample.y.T
     variation = np.empty(p + q)
     faulty = _measure(columns, variation)
     if faulty >= 0:
         raise InputError(_fault(columns[faulty], column_name(sample, faulty)))
     return columns, variation
+
+
+@kernel
+def _transpose(X: Floats, columns: Floats) -> None:
+    """Several times faster than NumPy's copy. Tiles at an edge overlap their neighbours."""
+    n, p = X.shape
+    for first in range(0, n, _BAND):
+        for j in range(0, p, WIDTH):
+            for i in range(first, min(first + _BAND, n), WIDTH):
+                transpose_tile(X, columns, min(i, n - WIDTH), min(j, p - WIDTH))
 
 
 @kernel

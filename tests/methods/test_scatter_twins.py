@@ -5,9 +5,11 @@ import pytest
 from scipy.linalg import null_space
 from scipy.stats import chi2
 
+from mcsim import Sample
 from mcsim.kernels.draws import draw_subsets, stream_from
+from mcsim.methods.inputs import joint_columns
 from mcsim.methods.scatter.kurtosis import kurtosis_directions
-from mcsim.methods.scatter.mcd import concentrate, random_starts
+from mcsim.methods.scatter.mcd import concentrate, random_starts, reweighted_mcd
 from mcsim.methods.scatter.outlyingness import hyperplane_normals, outlyingness
 from mcsim.methods.scatter.pena_prieto import stratified_subsets
 from mcsim.methods.scatter.robpca import pair_directions
@@ -148,3 +150,18 @@ def test_pair_directions_are_distinct_pairs(n):
     differences = abs(pair_directions(np.eye(n), np.random.default_rng(n)))
     assert (differences.sum(axis=1) == 2).all()
     assert len(np.unique(differences, axis=0)) == len(differences) == min(250, n * (n - 1) // 2)
+
+
+def test_mcd_of_long_data_rejects_a_tight_cluster():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=(3, 4000))
+    scores[:, :1200] = rng.normal(6, 0.5, (3, 1200))
+    kept = reweighted_mcd(scores, 2002, rng)
+    assert not kept[:1200].any()
+    assert kept[1200:].mean() > 0.95
+
+
+@pytest.mark.parametrize("shape", [(8, 8), (9, 131), (300, 17), (7, 20)], ids=str)
+def test_joint_columns_are_the_transposed_data(shape, rng):
+    X, y = rng.normal(size=shape), rng.normal(size=shape[0])
+    np.testing.assert_array_equal(joint_columns(Sample(X, y))[0], np.vstack([X.T, y]))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias, cast
 
 import numpy as np
 from annotated_types import Ge
@@ -60,7 +60,7 @@ def fit_pls(
             "for: predictors are collinear or constant, or more would explain nothing"
         )
     if sample.y.ndim == 1:
-        fit.coef, fit.intercept = fit.coef[:, 0], np.asarray(fit.intercept).item()
+        fit.coef, fit.intercept = fit.coef[:, 0], cast(Floats, fit.intercept).item()
     return fit
 
 

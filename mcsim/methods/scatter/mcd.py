@@ -19,6 +19,8 @@ _STARTS = 250
 _FIRST_STEPS = 2
 _FINALISTS = 10
 _MOST_STEPS = 100
+_GROUPS = 5
+_GROUP_ROWS = 300
 
 
 def reweighted_mcd(scores: Floats, h: int, rng: np.random.Generator) -> Flags:
@@ -27,15 +29,43 @@ def reweighted_mcd(scores: Floats, h: int, rng: np.random.Generator) -> Flags:
     Location zero with the identity as scatter joins the best random starts in the final round.
     """
     k, n = scores.shape
-    centers, scatters = random_starts(scores, h, _STARTS, stream_from(rng))
-    finalists = concentrate(scores, h, centers, scatters, _FIRST_STEPS).argsort()[: _FINALISTS + 1]
-    centers, scatters = centers.take(finalists, axis=0), scatters.take(finalists, axis=0)
+    centers, scatters = _best(*_searched(scores, h, rng), _FINALISTS + 1)
     centers[-1], scatters[-1] = 0.0, np.eye(k)
     best = concentrate(scores, h, centers, scatters, _MOST_STEPS).argmin()
 
     distances = squared_distances(scores, centers[best], scatters[best], 1.0)
     consistency = np.partition(distances, h - 1)[h - 1] / chi_square(k, h / n) if h < n else 1.0
     return distances <= consistency * chi_square(k, 0.975)
+
+
+def _searched(scores: Floats, h: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
+    """The centers, scatters and log determinants that the random starts reach in two steps.
+
+    Long data share the starts among five groups of rows, and pool the best of each group.
+    """
+    k, n = scores.shape
+    stream, size = stream_from(rng), max(_GROUP_ROWS, 5 * k)
+
+    def stepped(part: Floats, starts: int) -> tuple[Floats, Floats, Floats]:
+        covered = -(-h * part.shape[1] // n)
+        centers, scatters = random_starts(part, covered, starts, stream)
+        return centers, scatters, concentrate(part, covered, centers, scatters, _FIRST_STEPS)
+
+    if n <= _GROUPS * size:
+        return stepped(scores, _STARTS)
+    groups = rng.choice(n, (_GROUPS, size), replace=False)
+    searches = (stepped(scores.take(rows, 1), _STARTS // _GROUPS) for rows in groups)
+    kept = [_best(*search, _FINALISTS) for search in searches]
+    centers, scatters = map(np.concatenate, zip(*kept, strict=True))
+    pooled, covered = scores.take(groups.ravel(), 1), -(-h * groups.size // n)
+    return centers, scatters, concentrate(pooled, covered, centers, scatters, _FIRST_STEPS)
+
+
+def _best(
+    centers: Floats, scatters: Floats, determinants: Floats, count: int
+) -> tuple[Floats, Floats]:
+    order = determinants.argsort()[:count]
+    return centers.take(order, axis=0), scatters.take(order, axis=0)
 
 
 @kernel
