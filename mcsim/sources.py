@@ -7,6 +7,12 @@ from pathlib import Path
 
 _ROOT = Path(__file__).parents[1]
 _IMPORT = re.compile(r"^ *from (mcsim[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
+# Python's own parser is ten times slower, and its trees differ between versions. Strings are
+# matched, and kept, so that a # inside one starts no comment.
+_PROSE = re.compile(
+    r"""^ *(?>r?"{3}.*?"{3})$| *#[^\n]*|("{3}.*?"{3}|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')""",
+    re.MULTILINE | re.DOTALL,
+)
 
 
 def is_built_in(module: str | None) -> bool:
@@ -16,7 +22,7 @@ def is_built_in(module: str | None) -> bool:
 
 @cache
 def source_digest(module: str) -> str:
-    """A digest of one of mcsim's modules and of those that it imports, directly or not."""
+    """A digest of the code of one of mcsim's modules, and of all that it imports."""
     sources: dict[str, str] = {}
     pending = [module]
     while pending:
@@ -31,4 +37,9 @@ def source_digest(module: str) -> str:
 @cache
 def _source(module: str) -> str:
     path = _ROOT.joinpath(*module.split(".")).with_suffix(".py")
-    return path.read_text(encoding="utf-8") if path.is_file() else ""
+    return _code_of(path.read_text(encoding="utf-8")) if path.is_file() else ""
+
+
+def _code_of(source: str) -> str:
+    """`source` without its comments, docstrings and blank lines."""
+    return re.sub(r"\n\n+", "\n", _PROSE.sub(r"\1", source)).strip()

@@ -5,12 +5,14 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from mcsim.engine.blocks import Block
 from mcsim.engine.dataset import to_dataset
 from mcsim.engine.fitter import Fitter
 from mcsim.engine.job import Job
@@ -21,6 +23,7 @@ from mcsim.engine.precision import replicates_wanted
 from mcsim.engine.preflight import refuse_impossible
 from mcsim.engine.schedule import Schedule
 from mcsim.engine.store import Store
+from mcsim.engine.supervisor import Supervisor
 from mcsim.errors import InputError
 from mcsim.study.plan import Needs, Plan
 from mcsim.study.resolve import blaming, resolved
@@ -175,10 +178,23 @@ class _Run:
             from mcsim.engine.cluster import Cluster
 
             return Cluster(Job.pack(plan, self.needs, warm), self.scheduler)
-        self.fitter.warm_up(*warm)  # compile once, and not in every worker
+        if any(plan.methods[method].built_in for method in warm[0]):
+            self._compile(warm)
         if not plan.time_limit and self._stays_here(missing, warm):
             return ThisProcess(self.fitter)
         return ThisMachine(Job.pack(plan, self.needs, warm), self.jobs)
+
+    def _compile(self, warm: tuple[list[int], int]) -> None:
+        """Compile the built-in methods once, and not in every worker."""
+        from mcsim.kernels.jit import runs_without_compiling
+
+        warm_up = partial(self.fitter.warm_up, *warm)
+        # The compiler never gives its memory back, so it gets a process of its own. Objects may
+        # be impossible to send there.
+        if not self.study.has_objects and not runs_without_compiling(warm_up):
+            with closing(Supervisor(Job.pack(self.plan, self.needs, warm))) as supervisor:
+                supervisor.compute(Block(0, 0, np.zeros((len(self.plan.methods), 0), bool)))
+        warm_up()
 
     def _stays_here(self, missing: np.ndarray, warm: tuple[list[int], int]) -> bool:
         """Whether to do without workers, which guard against crashes but take time to start."""

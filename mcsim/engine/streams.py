@@ -1,7 +1,7 @@
 """The random streams of a study.
 
 A sample's stream depends on the seed and the replicate alone, and a method's on its label too.
-Any edit of this file changes every fingerprint.
+Any edit of this code changes every fingerprint.
 """
 
 from functools import cached_property

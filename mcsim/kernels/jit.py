@@ -1,9 +1,7 @@
 """The `kernel` decorator: numba with mcsim's settings and a cache that cannot go stale."""
 
-import hashlib
 import logging
 import os
-import re
 import tempfile
 from collections.abc import Callable
 from functools import cache
@@ -14,10 +12,9 @@ import numba
 from numba.core import event
 from platformdirs import user_cache_path
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+from mcsim.sources import is_built_in, source_digest
 
-_ROOT = Path(__file__).parents[2]
-_IMPORT = re.compile(r"^from (mcsim[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def kernel(function: _Function) -> _Function:
@@ -31,7 +28,8 @@ def kernel(function: _Function) -> _Function:
     # too. The setting is read while decorating, and then restored for the user's own functions.
     users_folder = numba.config.CACHE_DIR
     if folder:
-        numba.config.CACHE_DIR = str(folder / _source_key(function.__module__))
+        name = source_digest(function.__module__) + "-checked" * bool(numba.config.BOUNDSCHECK)
+        numba.config.CACHE_DIR = str(folder / name)
     try:
         compiled = numba.njit(
             function,
@@ -49,7 +47,7 @@ def kernel(function: _Function) -> _Function:
 @cache
 def _cache_folder() -> Path | None:
     """The first writable place for machine code; with none, every process compiles afresh."""
-    for parent in (os.environ.get("NUMBA_CACHE_DIR"), user_cache_path(), _ROOT / "mcsim"):
+    for parent in (os.environ.get("NUMBA_CACHE_DIR"), user_cache_path(), Path(__file__).parents[1]):
         if parent:
             folder = Path(parent, "mcsim-kernels")
             try:
@@ -61,35 +59,23 @@ def _cache_folder() -> Path | None:
     return None
 
 
-@cache
-def _source_key(module: str) -> str:
-    """A digest of the module, the mcsim modules that it imports, and the bounds-check setting."""
-    sources: dict[str, str] = {}
-    pending = [module]
-    while pending:
-        name = pending.pop()
-        if name not in sources:
-            sources[name] = _source(name)
-            for parent, names in _IMPORT.findall(sources[name]):
-                pending += [parent, *(f"{parent}.{child}" for child in re.findall(r"\w+", names))]
-    text = repr((sorted(sources.items()), numba.config.BOUNDSCHECK))
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+class _WouldCompile(BaseException):
+    """No `Exception`, so that it passes through code that records failures."""
 
 
-@cache
-def _source(module: str) -> str:
-    path = _ROOT.joinpath(*module.split(".")).with_suffix(".py")
-    return path.read_text(encoding="utf-8") if path.is_file() else ""
-
-
-class _CompileNotice(event.Listener):
+class _CompileWatch(event.Listener):
     """Explains the pause when a process first has to compile one of mcsim's functions."""
 
-    given = False
+    explained = False
+    forbidden = False
 
     def on_start(self, started: Any) -> None:
-        if not self.given and started.data["dispatcher"].py_func.__module__.startswith("mcsim."):
-            self.given = True
+        if not is_built_in(started.data["dispatcher"].py_func.__module__):
+            return
+        if self.forbidden:
+            raise _WouldCompile
+        if not self.explained:
+            self.explained = True
             logging.getLogger("mcsim").warning(
                 "Compiling mcsim's kernels for this machine. Each method needs this only once..."
             )
@@ -98,4 +84,17 @@ class _CompileNotice(event.Listener):
         pass
 
 
-event.register("numba:compile", _CompileNotice())
+_watch = _CompileWatch()
+event.register("numba:compile", _watch)
+
+
+def runs_without_compiling(call: Callable[[], object]) -> bool:
+    """Try `call`, but give it up at the first kernel that has no machine code yet."""
+    _watch.forbidden = True
+    try:
+        call()
+    except _WouldCompile:
+        return False
+    finally:
+        _watch.forbidden = False
+    return True
