@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from mcsim.cli.running import stoppable
+from mcsim.cli.running import ProgressBar, stoppable
 from mcsim.errors import InputError, suggestion
 from mcsim.papers import PAPERS
 
@@ -32,8 +32,8 @@ def reproduce(
     disagreements: list[str] = []
     for name in [paper] if paper else PAPERS:
         print(f"Reproducing {name} ...", file=sys.stderr)
-        with stoppable():
-            reproduction = import_module(PAPERS[name]).reproduce(jobs)
+        with stoppable(), ProgressBar() as bar:
+            reproduction = import_module(PAPERS[name]).reproduce(jobs, bar)
         print(reproduction.text(), end="\n\n", flush=True)
         for path in reproduction.save(out, f"reproduce-{name}"):
             print(f"Wrote {path}", file=sys.stderr)

@@ -9,7 +9,7 @@ from typing import Any
 
 import typer
 
-_SECONDS_BETWEEN_LINES = 10
+_SECONDS_BETWEEN_LINES = 5
 
 
 @contextmanager
@@ -43,7 +43,7 @@ class ProgressBar:
 
     def __exit__(self, error: object, *_: object) -> None:
         self._exits.close()
-        if error is None:
+        if error is None and self._total:
             seconds, stored = time.monotonic() - self._started, self._done - self._computed
             reused = f"; {stored:,} were stored" if stored else ""
             print(f"Computed {self._computed:,} fits in {seconds:.1f} s{reused}.", file=sys.stderr)

@@ -1,12 +1,16 @@
 """What reproducing a paper yields."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeAlias
 
 from mcsim.report import escape, files, style
 from mcsim.report.formats import render
 from mcsim.report.grid import Grid
+
+# Called with the number of fits done and the number wanted.
+Progress: TypeAlias = Callable[[int, int], object]
 
 
 @dataclass(frozen=True)

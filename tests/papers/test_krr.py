@@ -34,7 +34,7 @@ def test_a_slightly_wrong_method_makes_the_status_1(command, monkeypatch):
 
 
 def test_the_figure_has_the_states_six_lines_and_alaska():
-    (axes,) = tables.reproduce(1).attachments["lines.png"].axes
+    (axes,) = tables.reproduce(1, print).attachments["lines.png"].axes
     assert [line.get_label() for line in axes.lines] == ["OLS", "WLS", "M", "MM", "L1", "KRR"]
     assert len(axes.collections[0].get_offsets()) == len(schools.public_schools().y) == 50
     assert [(text.get_text(), text.xy) for text in axes.texts] == [("Alaska", (10851, 821))]

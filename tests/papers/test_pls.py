@@ -13,8 +13,9 @@ from mcsim.papers.pls.comparison import Published, Simulated
 def test_the_slides_reproduce_as_clean_data_or_bad_leverage(command):
     status, out, errors = command("reproduce", "pls")
     assert status == 0, errors
-    for words in ("120 of the 120", "RSIMPLS-0.5", "RENFE data are not available", "778"):
+    for words in ("and 0 disagree", "RSIMPLS-0.5", "RENFE data are not available", "778"):
         assert words in out
+    assert "Computed 70,000 fits" in errors
     assert max(map(len, out.splitlines())) <= 80
 
     rows = list(csv.DictReader(Path("results/reproduce-pls-cells.csv").read_text().splitlines()))
@@ -24,7 +25,7 @@ def test_the_slides_reproduce_as_clean_data_or_bad_leverage(command):
     assert sum(abs(ours - theirs) <= max(0.015, 0.05 * theirs) for ours, theirs in gaps) >= 114
     # Classical PLS has no settings, and agrees with none of the other three schemes.
     stated = [row for row in rows if row not in matching and row["method"] == "PLS"]
-    assert [row["agrees"] for row in stated] == ["False"] * 18
+    assert [row["verdict"] for row in stated] == ["no"] * 18
     assert sorted(path.name for path in Path("results").iterdir()) == [
         "reproduce-pls-angle.png",
         "reproduce-pls-cells.csv",
@@ -49,17 +50,23 @@ def test_a_broken_method_makes_the_status_1_whatever_is_stored(command, monkeypa
 
 
 @pytest.mark.parametrize(
-    ("ours", "agrees"),
+    ("ours", "verdict"),
     [
-        (Simulated(mean=0.12, sd=0.1, mcse=0.003, valid=1000, failed=0), True),
-        (Simulated(mean=0.13, sd=0.1, mcse=0.003, valid=1000, failed=0), False),
-        (Simulated(mean=5.0, sd=150, mcse=5.0, valid=1000, failed=0), False),
-        (Simulated(mean=0.10, sd=0.1, mcse=0.003, valid=999, failed=1), False),
-        (Simulated(mean=np.nan, sd=np.nan, mcse=np.nan, valid=0, failed=0), False),
+        (Simulated(mean=0.12, sd=0.1, mcse=0.003, valid=1000, failed=0), "yes"),
+        (Simulated(mean=0.13, sd=0.1, mcse=0.003, valid=1000, failed=0), "no"),
+        (Simulated(mean=5.0, sd=150, mcse=5.0, valid=1000, failed=0), "no"),
+        (Simulated(mean=0.10, sd=0.1, mcse=0.003, valid=999, failed=1), "no"),
+        (Simulated(mean=np.nan, sd=np.nan, mcse=np.nan, valid=0, failed=0), "no"),
     ],
 )
-def test_the_verdict_allows_rounding_and_monte_carlo_error_and_nothing_else(ours, agrees):
-    assert Published(30, "bad_leverage", "PLSKurSD", "angle", 0.10, 0.10).agrees(ours) == agrees
+def test_the_verdict_allows_rounding_and_monte_carlo_error_and_nothing_else(ours, verdict):
+    assert Published(30, "bad_leverage", "PLSKurSD", "angle", 0.10, 0.10).verdict(ours) == verdict
+
+
+def test_only_a_fitted_method_can_be_near():
+    ours = Simulated(mean=0.95, sd=0.1, mcse=0.003, valid=1000, failed=0)
+    cells = [Published(30, "none", method, "angle", 1.0, 0.1) for method in ("PLS-SD", "PLS")]
+    assert [cell.verdict(ours) for cell in cells] == ["near", "no"]
 
 
 def test_every_published_cell_ships_once():

@@ -15,7 +15,7 @@ from mcsim.methods.regression.krr import Rule, krr
 from mcsim.methods.regression.l1 import l1
 from mcsim.methods.regression.mm import mm
 from mcsim.papers.krr import schools
-from mcsim.papers.reproduction import Reproduction
+from mcsim.papers.reproduction import Progress, Reproduction
 from mcsim.report.grid import Grid
 
 # With and without Alaska. Each was solved from a printed intercept cell; no stated rule gives them.
@@ -61,7 +61,7 @@ def _line(fit: Fit) -> Floats:
     return np.append(fit.intercept, fit.coef)
 
 
-def reproduce(jobs: int | None) -> Reproduction:
+def reproduce(jobs: int | None, progress: Progress) -> Reproduction:
     """Fit every method with and without Alaska, and compare. The fits are too quick to share."""
     solved = [partial(krr, width=width, stopping="published") for width in SOLVED_WIDTHS]
     outcomes = {

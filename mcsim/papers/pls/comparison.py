@@ -4,7 +4,7 @@ import csv
 import math
 from dataclasses import dataclass
 from importlib.resources import files
-from typing import Self
+from typing import Literal, Self
 
 import xarray as xr
 
@@ -12,7 +12,7 @@ ROUNDING = 0.005
 PUBLISHED_REPLICATES = 1000
 # Chance alone puts one of 120 cells this far out less than once in a hundred runs.
 STANDARD_ERRORS = 4
-# The slides do not give PLS-SD's weights. Ours were fitted, so its means get this much more room.
+# The slides do not give PLS-SD's weights. Ours were fitted, so this much further is "near".
 FITTED = {"PLS-SD": 0.05}
 
 
@@ -57,11 +57,17 @@ class Published:
         """The gap between the means that rounding and both sides' Monte Carlo error allow."""
         # Both errors come from the published sd, or an erratic method would widen its own limit.
         error = (self.sd + ROUNDING) * math.sqrt(1 / PUBLISHED_REPLICATES + 1 / max(ours.valid, 1))
-        return ROUNDING + STANDARD_ERRORS * error + FITTED.get(self.method, 0) * self.mean
+        return ROUNDING + STANDARD_ERRORS * error
 
-    def agrees(self, ours: Simulated) -> bool:
-        """The verdict. No fit failed in the slides, so none of ours may."""
-        return not ours.failed and abs(ours.mean - self.mean) <= self.tolerance(ours)
+    def verdict(self, ours: Simulated) -> Literal["yes", "near", "no"]:
+        """Whether the means agree; "near" if they need the room given to fitted settings.
+
+        No fit failed in the slides, so none of ours may.
+        """
+        excess = abs(ours.mean - self.mean) - self.tolerance(ours)
+        if ours.failed or not excess <= FITTED.get(self.method, 0) * self.mean:
+            return "no"
+        return "yes" if excess <= 0 else "near"
 
     def mean_is_close(self, ours: Simulated) -> bool:
         """Whether the means are within 0.015 or 5%, whatever their Monte Carlo error."""

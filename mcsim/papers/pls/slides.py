@@ -11,7 +11,7 @@ from mcsim.catalogue import scenario_folder
 from mcsim.engine.runner import run
 from mcsim.papers.pls import comparison, survey
 from mcsim.papers.pls.comparison import Published, Simulated, Simulation
-from mcsim.papers.reproduction import Reproduction
+from mcsim.papers.reproduction import Progress, Reproduction
 from mcsim.report import numbers, tables
 from mcsim.report.formats import as_csv
 from mcsim.report.grid import Grid
@@ -31,9 +31,9 @@ HALF = "RSIMPLS-0.5"
 RULE = (
     "Cells are mean (sd). The verdict is yes if no fit failed and the means differ by at most "
     f"{comparison.ROUNDING} for rounding plus {comparison.STANDARD_ERRORS} Monte Carlo standard "
-    "errors of their difference, both sides' taken from the published sd. PLS-SD, whose settings "
-    f"were fitted, is allowed another {comparison.FITTED['PLS-SD']:.0%}. Clean blocks should agree "
-    "with their stated scheme, and all others with bad leverage."
+    "errors of their difference, both sides' taken from the published sd. It is near if PLS-SD, "
+    f"whose settings were fitted, needs up to {comparison.FITTED['PLS-SD']:.0%} more. Clean blocks "
+    "should agree with their stated scheme, and all others with bad leverage."
 )
 INFERRED = (
     "Inferred from simulation, as the authors' program is not available: the blocks headed "
@@ -52,24 +52,32 @@ ALPHA = (
 )
 
 
-def reproduce(jobs: int | None) -> Reproduction:
+def reproduce(jobs: int | None, progress: Progress) -> Reproduction:
     """Run both studies afresh, reading and writing no stored results, and compare."""
     studies = [Study.load(scenario_folder() / f"{level}pct.toml") for level in LEVELS]
-    runs = [run(_extended(study), out=False, jobs=jobs) for study in studies]
+    runs: list[xr.Dataset] = []
+
+    def overall(done: int, each: int) -> None:
+        progress(len(runs) * each + done, len(studies) * each)
+
+    for study in studies:
+        runs.append(run(_extended(study), out=False, jobs=jobs, progress=overall))
     results = xr.concat(runs, "fraction").assign_coords(fraction=[level / 100 for level in LEVELS])
     cells, ours = Published.all(), Simulation(summarize(results))
     stated = results.drop_sel(contamination=list(SHIFTED.values()))
 
+    verdicts = [cell.verdict(ours.beside(cell)) for cell in cells]
     wrong = [
         _disagreement(cell, ours.beside(cell))
-        for cell in cells
-        if not cell.agrees(ours.beside(cell))
+        for cell, found in zip(cells, verdicts, strict=True)
+        if found == "no"
     ]
     close = sum(cell.mean_is_close(ours.beside(cell)) for cell in cells)
     verdict = (
-        f"{len(cells) - len(wrong)} of the {len(cells)} published means agree with our clean or "
-        "bad-leverage simulation by the rule under the tables, and "
-        f"{close} are within 0.015 or 5% of it."
+        f"{verdicts.count('yes')} of the {len(cells)} published means agree with our clean or "
+        f"bad-leverage simulation within rounding and Monte Carlo error, {verdicts.count('near')} "
+        "of PLS-SD's are near it only thanks to the allowance for fitted settings, and "
+        f"{len(wrong)} disagree. {close} are within 0.015 or 5% of it."
     )
     parts: list[Grid | str] = [
         *(_side_by_side(cells, ours, *which) for which in product(LEVELS, ROW_NAMES)),
@@ -107,14 +115,14 @@ def _estimate(ours: Simulated) -> str:
 def _disagreement(cell: Published, ours: Simulated) -> str:
     return (
         f"{cell.level}% {cell.block}, {cell.method}, {cell.metric}: published {cell.mean:.2f}, "
-        f"ours {_estimate(ours)}, allowed gap {cell.tolerance(ours):.3f}"
+        f"ours {_estimate(ours)}, rounding and chance allow {cell.tolerance(ours):.3f}"
     )
 
 
 def _side_by_side(cells: Iterable[Published], ours: Simulation, level: int, metric: str) -> Grid:
     def judged(cell: Published, scheme: str) -> tuple[str, str]:
         simulated = ours.beside(cell, scheme)
-        return _estimate(simulated), "yes" if cell.agrees(simulated) else "no"
+        return _estimate(simulated), cell.verdict(simulated)
 
     rows = [
         (
@@ -183,8 +191,8 @@ def _csv(cells: Sequence[Published], ours: Simulation) -> str:
             figures = (
                 round(x, 5) for x in (found.mean, found.sd, found.mcse, cell.tolerance(found))
             )
-            verdicts = (cell.agrees(found), cell.mean_is_close(found))
+            verdicts = (cell.verdict(found), cell.mean_is_close(found))
             records.append((*astuple(cell), scheme, *figures, found.valid, found.failed, *verdicts))
     header = ["level", "block", "method", "metric", "published_mean", "published_sd", "scheme"]
-    header += ["mean", "sd", "mcse", "tolerance", "n", "failed", "agrees", "close"]
+    header += ["mean", "sd", "mcse", "tolerance", "n", "failed", "verdict", "close"]
     return as_csv(header, records)
