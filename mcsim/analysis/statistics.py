@@ -19,9 +19,9 @@ def moments(values: Floats) -> dict[str, Any]:
     valid = np.count_nonzero(present, axis=-1)
     # Centring on one of the values gives a constant metric its exact mean and no spread.
     origin = np.take_along_axis(values, present.argmax(axis=-1)[..., None], axis=-1)
-    deviations = np.where(present, values - origin, 0.0)
+    deviations = np.subtract(values, origin, out=np.zeros(values.shape), where=present)
     # Dividing by a power of two is exact, and keeps a diverged method's squares finite.
-    unit = np.ldexp(0.5, np.frexp(np.abs(deviations).max(axis=-1))[1])
+    unit = np.ldexp(0.5, np.frexp(np.maximum(deviations.max(-1), -deviations.min(-1)))[1])
     deviations /= unit[..., None]
     offset = deviations.sum(axis=-1) / valid
     np.subtract(deviations, offset[..., None], out=deviations, where=present)

@@ -178,7 +178,8 @@ def _fix_limits(axes: Axes, ends: Floats) -> tuple[float, float]:
     """Widen the value axis to the bands' ends, but by no more than its own length."""
     transform = axes.yaxis.get_transform()
     bottom, top = transform.transform(np.array(axes.get_ylim()))
-    ends, room = transform.transform(ends[np.isfinite(ends)]), top - bottom
+    on_axis = np.isfinite(ends) & ((ends > 0) | (axes.get_yscale() != "log"))
+    ends, room = transform.transform(ends[on_axis]), top - bottom
     ends = np.append(ends.clip(bottom - room, top + room), [bottom, top])
     low, high = transform.inverted().transform(np.array([ends.min(), ends.max()]))
     return axes.set_ylim(low, high)

@@ -123,3 +123,11 @@ def test_the_callers_settings_are_left_alone():
     with matplotlib.rc_context({"font.size": 31}):
         style.encoded(mcsim.plot(handmade([[1, 2]])), "svg")
         assert matplotlib.rcParams["font.size"] == 31
+
+
+def test_a_band_that_crosses_zero_does_not_stretch_a_log_axis():
+    values = np.ones((2, 1, 30)) + np.linspace(0, 0.1, 30)
+    values[0, 0, 0] = 3000
+    (axes,) = mcsim.plot(handmade(values, factors={"n": [1, 2]}), kind="line").axes
+    assert axes.get_yscale() == "log"
+    assert axes.get_ylim()[0] > 0.5
