@@ -24,6 +24,10 @@ class RunError(RuntimeError):
     """A run cannot go on, through no fault of its study; commands exit with status 1."""
 
 
+class NotApplicableError(ValueError):
+    """An estimate has no such part as a metric asks for, so that metric does not apply to it."""
+
+
 class DataWarning(UserWarning):
     """The fit is right, but the data have a feature that its user should know of."""
 

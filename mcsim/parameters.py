@@ -6,7 +6,8 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, get_origin, get_type_hints
 
@@ -17,6 +18,8 @@ from mcsim.errors import InputError, ParameterError, suggestion
 from mcsim.sources import is_built_in
 
 _REQUIRED = inspect.Parameter.empty
+_SETTINGS = int, float, str, tuple, list
+_STREAM_NAMES = {"rng", "seed", "random_state"}
 
 
 def bind_parameters(
@@ -46,6 +49,8 @@ def bind_parameters(
         if name not in parameters and not takes_any:
             raise ParameterError(name, f"unknown parameter. {suggestion(name, parameters)}")
     for name, parameter in parameters.items():
+        if name not in given and not parameter.is_filled_in:
+            continue
         value = given.get(name, parameter.default)
         if value is _REQUIRED:
             raise ParameterError(name, "is required")
@@ -67,6 +72,7 @@ class _Parameter:
     annotation: Any
     adapter: TypeAdapter[Any] | None
     finite_only: bool
+    is_filled_in: bool
 
     def validate(self, value: Any) -> Any:
         if self.adapter is None:
@@ -122,21 +128,30 @@ def _read_signature(
 ) -> tuple[dict[str, _Parameter], bool]:
     """The parameters that can be set by name, and whether there is a ``**kwargs``."""
     try:
-        signature = inspect.signature(function)
+        signature = inspect.signature(function, follow_wrapped=not isinstance(function, partial))
     except ValueError:  # compiled functions may have none
         return {}, True
     try:
         taken = signature.bind_partial(*[None] * leading).arguments
     except TypeError:
         raise InputError(f"it takes {signature}") from None
+    # f(sample, trim=True) would quietly get the stream, or the estimate, as its `trim`.
+    for name in taken.keys() - _STREAM_NAMES:
+        if isinstance(signature.parameters[name].default, _SETTINGS):
+            raise InputError(f"it takes {signature}")
     namespace = getattr(inspect.unwrap(function), "__globals__", {})
     built_in = is_built_in(namespace.get("__name__"))
+    # A decorator may supply parameters itself, and the inner function's defaults would override it.
+    is_decorated = hasattr(function, "__wrapped__") and not built_in
     parameters = {}
     for name, found in signature.parameters.items():
         if name not in taken and found.kind not in (found.VAR_POSITIONAL, found.VAR_KEYWORD):
             annotation, adapter = _adapter(found.annotation, namespace)
             finite_only = built_in and _finite(found.default)
-            parameters[name] = _Parameter(name, found.default, annotation, adapter, finite_only)
+            is_filled_in = not is_decorated or isinstance(found.default, Path)
+            parameters[name] = _Parameter(
+                name, found.default, annotation, adapter, finite_only, is_filled_in
+            )
     return parameters, any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values())
 
 

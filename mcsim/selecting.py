@@ -4,12 +4,18 @@
 rejects ``sel(method="PLS", n=100)``, and silently ignores ``sel(method="PLS")``.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import wraps
 from typing import Any
 
 import xarray as xr
 
 _INEXACT_LOOKUPS = ("nearest", "pad", "ffill", "backfill", "bfill")
+# Other operations, such as arithmetic and reductions, keep a subclass by themselves.
+_RETURN_PLAIN_OBJECTS = (
+    "__getitem__ __array_ufunc__ astype clip combine_first dot fillna idxmax idxmin isin isnull "
+    "notnull rank to_array to_dataarray to_dataset where"
+)
 
 
 class _SelectsMethods:
@@ -43,11 +49,23 @@ class Dataset(_SelectsMethods, xr.Dataset):
 
     __slots__ = ()
 
-    def __getitem__(self, key: Any) -> Any:
-        item = super().__getitem__(key)
-        return DataArray(item) if isinstance(item, xr.DataArray) else item
+
+def selecting_methods(thing: Any) -> Any:
+    """A plain xarray object as one of this module's, with its data not copied."""
+    if type(thing) is xr.Dataset:
+        return Dataset(thing.data_vars, thing.coords, thing.attrs)
+    return DataArray(thing) if type(thing) is xr.DataArray else thing
 
 
-def selecting_methods(dataset: xr.Dataset) -> Dataset:
-    """The same data, not copied, as this module's `Dataset`."""
-    return Dataset(dataset.data_vars, dataset.coords, dataset.attrs)
+def _keeping_the_class(operation: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(operation)
+    def operate(*arguments: Any, **keywords: Any) -> Any:
+        return selecting_methods(operation(*arguments, **keywords))
+
+    return operate
+
+
+for _class, _plain in (DataArray, xr.DataArray), (Dataset, xr.Dataset):
+    for _name in _RETURN_PLAIN_OBJECTS.split():
+        if hasattr(_plain, _name):
+            setattr(_class, _name, _keeping_the_class(getattr(_plain, _name)))

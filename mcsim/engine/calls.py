@@ -46,6 +46,8 @@ def private_copy(thing: Any) -> Any:
         return {key: private_copy(value) for key, value in thing.items()}
     if kind is Sample:
         return Sample(*[private_copy(getattr(thing, name)) for name in Sample.__match_args__])
+    if kind is Fit:
+        return Fit(**{name: private_copy(getattr(thing, name)) for name in Fit.__slots__})
     return copy.deepcopy(thing, {id(global_random_state()): global_random_state()})
 
 

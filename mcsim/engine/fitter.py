@@ -14,6 +14,7 @@ from mcsim.contracts import Fit
 from mcsim.engine.blocks import Block, Fits, Outcome
 from mcsim.engine.calls import bound, is_finite, private_copy
 from mcsim.engine.streams import Streams
+from mcsim.errors import NotApplicableError
 from mcsim.results import Status
 from mcsim.study.plan import Plan
 
@@ -21,6 +22,8 @@ from mcsim.study.plan import Plan
 BLOCK_SECONDS = 1.0
 GENERATOR = -1
 _MESSAGE_LENGTH = 500
+# Estimates that a metric gets its own copy of. Other objects may be large, or refuse to be copied.
+_COPIED = Fit, np.ndarray
 
 
 class NonFiniteError(ArithmeticError):
@@ -87,8 +90,14 @@ class Fitter:
         values = []
         for function, built_in, name in self._metrics:
             try:
-                value = function(sample if built_in else private_copy(sample), estimate)
+                if built_in:
+                    value = function(sample, estimate)
+                else:
+                    own = private_copy(estimate) if isinstance(estimate, _COPIED) else estimate
+                    value = function(private_copy(sample), own)
                 number = math.nan if value is None else float(value)
+            except NotApplicableError:
+                value, number = None, math.nan
             except BaseException:
                 self._culprit = f"metric {name}: "
                 raise

@@ -1,9 +1,12 @@
 """Try one sample of each condition, to refuse impossible settings before any work."""
 
+import pickle
 import warnings
+from contextlib import suppress
 
 from mcsim.engine.fitter import Fitter
 from mcsim.errors import InputError
+from mcsim.study.fingerprint import refuse_generators
 from mcsim.study.resolve import blaming
 from mcsim.study.schema import Study
 
@@ -11,6 +14,10 @@ from mcsim.study.schema import Study
 def refuse_impossible(study: Study, fitter: Fitter) -> None:
     """Raise what a built-in generator, or the `check` of a method, objects to."""
     plan = fitter.plan
+    if plan.held_generators:
+        with blaming(study), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            _refuse_draws_from_held_generators(fitter)
     checked = [method for method in plan.methods if callable(getattr(method.function, "check", 0))]
     # The user's generator runs outside a worker only if it must: there, a crash ends the run.
     if not checked and not plan.conditions[0].built_in:
@@ -32,3 +39,25 @@ def refuse_impossible(study: Study, fitter: Fitter) -> None:
                     except (AttributeError, TypeError) as error:
                         kind = type(sample).__name__
                         raise InputError(f"cannot use the generator's {kind}: {error}") from None
+
+
+def _refuse_draws_from_held_generators(fitter: Fitter) -> None:
+    """An object may keep the generator that built it, so only a trial shows whether it is used."""
+    plan = fitter.plan
+    states = list(map(pickle.dumps, plan.held_generators))
+
+    def refuse_drawn(owner: str) -> None:
+        for generator, state in zip(plan.held_generators, states, strict=True):
+            if pickle.dumps(generator) != state:
+                refuse_generators([generator], owner)
+
+    samples = []
+    for condition in reversed(range(len(plan.conditions))):
+        with suppress(Exception, SystemExit):  # the run will record it
+            samples = [fitter.sample(condition, 0)]
+    refuse_drawn("the generator")
+    for sample in samples:
+        for index, method in enumerate(plan.methods):
+            with suppress(Exception, SystemExit):
+                fitter.score(sample, fitter.fit(sample, index, 0)[0])
+            refuse_drawn(f"method {method.label}, or a metric,")

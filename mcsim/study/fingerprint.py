@@ -8,6 +8,7 @@ by its version and the file that defines them.
 """
 
 import dis
+import gc
 import hashlib
 import logging
 import random
@@ -15,7 +16,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from copyreg import dispatch_table
-from functools import cache
+from functools import cache, cached_property, partial
 from importlib import import_module
 from pathlib import Path, PurePath
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
@@ -29,9 +30,10 @@ from mcsim.study.plan import global_random_state
 from mcsim.study.usercode import is_users_file
 
 # Code that uses these can reach anything in its module without naming it.
-_REFLECTION = {"globals", "eval", "exec", "modules", "__globals__"}
+_REFLECTION = {"globals", "eval", "exec", "modules", "__globals__", "__subclasses__"}
 # Code that uses these can load any file beside it.
 _LOADERS = {"import_module", "__import__", "run_path", "spec_from_file_location", "exec"}
+_GENERATORS = np.random.Generator, np.random.RandomState, random.Random
 
 
 def digest_of(value: object) -> str:
@@ -48,10 +50,7 @@ def file_digest(path: str | Path) -> str:
 def refuse_generators(things: Iterable[object], owner: str) -> None:
     """Refuse a random generator that outlives a call: its draws would follow the order of work."""
     for thing in things:
-        is_generator = isinstance(
-            thing, np.random.Generator | np.random.RandomState | random.Random
-        )
-        if is_generator and not _is_global_generator(thing):
+        if isinstance(thing, _GENERATORS) and not _is_global_generator(thing):
             raise InputError(
                 f"{owner} uses a random generator made outside it, so its results could not be "
                 "repeated. Draw from the `rng` that a generator or method is given"
@@ -70,12 +69,14 @@ class Fingerprinter:
     users_modules : the user's modules that the objects reach
     late_imports : modules that the user's functions import only when they are called
     built_ins : mcsim's modules that the objects reach
+    generators : the random generators that they reach, and may or may not draw from
     """
 
     def __init__(self, folder: Path) -> None:
         self.users_modules: set[str] = set()
         self.late_imports: set[str] = set()
         self.built_ins: set[str] = set()
+        self.generators: list[object] = []
         self._folder = str(folder)
 
     def __call__(self, thing: object) -> str:
@@ -124,12 +125,14 @@ class Fingerprinter:
         elif isinstance(thing, ModuleType):
             if self._is_users(thing.__name__):
                 self._add_members(vars(thing))
+            else:
+                self._write(thing.__name__)
         elif isinstance(thing, FunctionType):
             self._add_function(thing)
         elif isinstance(thing, type):
             self._write(thing.__qualname__)
             if self._is_users(thing.__module__):
-                self._add(thing.__bases__)
+                self._add((type(thing), thing.__bases__))
                 self._add_members(vars(thing))
         elif isinstance(thing, property):
             self._add((thing.fget, thing.fset))
@@ -146,6 +149,7 @@ class Fingerprinter:
             # A library's decorator may be wrapped round a function of the user's.
             self._write(function.__qualname__)
             self._add([cell for cell in cells if callable(cell) or np.isscalar(cell)])
+            self._add(vars(function).get("registry"))  # of functools.singledispatch
             return
         code = function.__code__
         if code.co_consts[:1] == (function.__doc__,):
@@ -194,7 +198,8 @@ class Fingerprinter:
 
     def _add_members(self, namespace: Any) -> None:
         for name, member in sorted(namespace.items()):
-            if callable(member) or not name.startswith(("__", "_abc_")):
+            is_internal = name.startswith(("__", "_abc_")) and name != "__pydantic_fields__"
+            if callable(member) or not is_internal:
                 self._add((name, member))
 
     def _add_instance(self, thing: Any) -> None:
@@ -203,9 +208,13 @@ class Fingerprinter:
             return
         # numba's functions, caches and static methods count as the function that they wrap.
         attributes = getattr(thing, "__dict__", {})
-        wrapped = attributes.get("__wrapped__") or attributes.get("func")
+        wrapped = None if isinstance(thing, partial) else attributes.get("__wrapped__")
         if isinstance(thing, staticmethod | classmethod):
             wrapped = thing.__func__
+        elif isinstance(thing, cached_property):
+            wrapped = thing.func
+        elif isinstance(thing, np.ufunc):  # numpy.frompyfunc's does not show its function
+            wrapped = next(filter(callable, gc.get_referents(thing)), None)
         if wrapped and not self._is_users(type(thing).__module__):
             self._add((wrapped, attributes.get("targetoptions"), attributes.get("otypes")))
             return
@@ -215,6 +224,8 @@ class Fingerprinter:
         except Exception:  # an open file or a lock has no value to digest
             self._add({name: value for name, value in attributes.items() if name[0] != "_"})
             return
+        if isinstance(thing, _GENERATORS):
+            self.generators.append(thing)
         if not isinstance(state, str):
             state = tuple(list(part) if isinstance(part, Iterator) else part for part in state)
         self._add(state)

@@ -19,6 +19,9 @@ def look_up(reference: Any, built_ins: Mapping[str, str], folder: Path, code: Us
         return reference
     place, _, name = built_ins.get(reference, reference).rpartition(":")
     if not place:
+        module_name, _, last = reference.rpartition(".")
+        if module_name and last != "py":
+            raise InputError(f'put a colon before the last name: "{module_name}:{last}"')
         raise InputError(
             f"unknown name {reference!r}. {suggestion(reference, built_ins)} "
             'Name your own code as "file.py:function".'

@@ -63,6 +63,7 @@ class Plan:
     """Everything needed to compute any fit of a study.
 
     `conditions` runs through the grid of `factors` (names and coordinates), the last fastest.
+    `held_generators` are random generators within reach of the user's code, which outlive a call.
     """
 
     seed: int
@@ -71,6 +72,7 @@ class Plan:
     methods: list[Part]
     metrics: list[Part]
     time_limit: float | None
+    held_generators: list[object]
 
     @property
     def parts(self) -> list[Part]:

@@ -1,5 +1,6 @@
 """A scikit-learn regressor or pipeline as a study's method."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mcsim.contracts import Floats
-from mcsim.errors import InputError, ParameterError, suggestion
+from mcsim.errors import InputError, NotApplicableError, ParameterError, suggestion
 
 
 def is_regressor(thing: object) -> bool:
@@ -49,7 +50,10 @@ class Regressor:
     def __call__(self, sample: Any, rng: np.random.Generator) -> "FittedRegressor":
         from sklearn.base import clone
 
-        X, y = (sample.X, sample.y) if hasattr(sample, "X") else sample
+        if isinstance(sample, Mapping):
+            X, y = sample["X"], sample["y"]
+        else:
+            X, y = (sample.X, sample.y) if hasattr(sample, "X") else sample
         model = clone(self.model)
         if self.seeds:
             model.set_params(**{name: int(rng.integers(2**31)) for name in self.seeds})
@@ -63,7 +67,7 @@ class FittedRegressor:
     """A fitted `model` that metrics can read as a `Fit`; the model's own attributes show through.
 
     `coef` and `intercept` are in the sample's units, whatever a pipeline did to the columns.
-    Asking for them is an error unless the predictions are linear in X.
+    A metric that asks for them does not apply unless the predictions are linear in X.
     """
 
     def __init__(self, model: Any, X: Floats, response_shape: tuple[int, ...]) -> None:
@@ -82,11 +86,16 @@ class FittedRegressor:
 
     def predict(self, X: Floats) -> Floats:
         """The fitted responses for the rows of `X`, shaped as the sample's y."""
+        names = getattr(self.model, "feature_names_in_", None)
+        if names is not None and isinstance(X, np.ndarray):  # it was fitted to a DataFrame
+            from pandas import DataFrame
+
+            X = DataFrame(X, columns=names).infer_objects()
         return np.reshape(self.model.predict(X), (len(X), *self._response_shape))
 
     @property
     def coef(self) -> Floats:
-        return self._linear_form[0]
+        return self._linear_form[0].copy()
 
     @property
     def intercept(self) -> Floats:
@@ -102,7 +111,7 @@ class FittedRegressor:
                 rounding = 1e-12 * np.abs(fitted).max()
                 if np.ptp(offsets, axis=0).max() <= 1e-6 * np.ptp(fitted) + rounding:
                     return coef, offsets.mean(axis=0)
-        raise ValueError("the model has no coefficients, as its predictions are not linear in X")
+        raise NotApplicableError("the model has no coefficients, as it is not linear in X")
 
     def _stated_slopes(self, X: Floats) -> Floats | None:
         shape = (X.shape[1], *self._response_shape)

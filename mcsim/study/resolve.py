@@ -47,9 +47,21 @@ def blaming(study: Study, key: str = "", condition: str = "") -> Iterator[None]:
         if key and isinstance(error, ParameterError):
             table = "vary" if key == "data" and error.name in study.vary else key
             key, problem = f"{table}.{error.name}", error.problem
+            problem += _sweep_hint(study, table, error)
         prefix = key or (study.path and study.path.name)
         where = f" (at {condition})" if condition else ""
         raise InputError(f"{prefix}: {problem}{where}" if prefix else problem) from error.__cause__
+
+
+def _sweep_hint(study: Study, table: str, error: ParameterError) -> str:
+    """Where a list of values belongs, if one seems to have been put in the wrong place."""
+    if table == "vary" and error.problem.startswith("unknown"):
+        place = " [vary] is for the generator. A method's parameter is swept inside the method"
+    elif table.startswith("methods.") and ", not [" in error.problem:
+        place = ". To try each value, write"
+    else:
+        return ""
+    return f"{place}: vary = {{ {error.name} = [...] }}"
 
 
 class _Resolver:
@@ -72,7 +84,8 @@ class _Resolver:
         conditions = self.conditions()
         methods = [self.method(*entry) for entry in grid.method_entries(study)]
         scores = [self.metric(name, reference) for name, reference in metrics.items()]
-        return Plan(study.seed, factors, conditions, methods, scores, study.time_limit)
+        held = self.fingerprinter.generators
+        return Plan(study.seed, factors, conditions, methods, scores, study.time_limit, held)
 
     def needs(self) -> Needs:
         reached = self.fingerprinter

@@ -1,8 +1,11 @@
+import functools
 import sys
 from importlib import import_module
 
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
@@ -10,7 +13,6 @@ from sklearn.preprocessing import StandardScaler
 
 import mcsim
 from mcsim import sources
-from mcsim.results import messages
 from mcsim.study.resolve import resolved
 
 
@@ -52,6 +54,35 @@ def folder(tmp_path, monkeypatch):
         ("class A:\n def __call__(a, s, r): return a.k\nf = A()\nf.k = {}", ""),
         ("import enum\nclass E(enum.Enum):\n A = {}\ndef f(s, r): return E.A.value", ""),
         ("import dataclasses as d\n@d.dataclass\nclass A:\n k: int = {}\ndef f(s, r): A()", ""),
+        (
+            "from sklearn.preprocessing import FunctionTransformer as T\n"
+            "f = T(round, kw_args=dict(ndigits={}))",
+            "",
+        ),
+        (
+            "from sklearn import compose, linear_model\n"
+            "f = compose.TransformedTargetRegressor(linear_model.Ridge({}), func=abs)",
+            "",
+        ),
+        (
+            "from functools import *\ng = lambda s, r, k=0: k\n"
+            "f = update_wrapper(partial(g, k={}), g)",
+            "",
+        ),
+        (
+            "import functools\ng = functools.singledispatch(abs)\n"
+            "g.register(int, lambda x: {})\ndef f(s, r): return g(1)",
+            "",
+        ),
+        ("from functools import *\nclass A:\n k = partialmethod(max, {})\nf = lambda *_: A", ""),
+        (
+            "import functools as t\nclass A: k = t.cached_property(lambda s: {})\ndef f(s, r): A",
+            "",
+        ),
+        ("import pydantic\nclass A(pydantic.BaseModel):\n k: int = {}\ndef f(s, r): A()", ""),
+        ("import numpy as np\ng = np.frompyfunc(lambda x: {}, 1, 1)\ndef f(s, r): g(1)", ""),
+        ("class M(type):\n k = {}\nclass A(metaclass=M): ...\ndef f(s, r): return A.k", ""),
+        ("class A: ...\nclass B(A):\n k = {}\ndef f(s, r): return A.__subclasses__()", ""),
         ("import helper\ndef f(s, r): return helper.K", "K = {}"),
         ("from helper import *\ndef f(s, r): return g()", "def g(): return {}"),
         ("def f(s, r):\n from helper import g\n return g()", "def g(): return {}"),
@@ -72,7 +103,7 @@ def test_the_fingerprint_covers_the_kernels_that_a_built_in_imports(monkeypatch)
     uses = "pls_sd", "sklearn.linear_model:Ridge"
     before = list(map(key_of, uses))
     read = sources._source
-    monkeypatch.setattr(sources, "_source", lambda name: read(name) + " " * ("sorting" in name))
+    monkeypatch.setattr(sources, "_source", lambda name: read(name) + "x" * ("sorting" in name))
     sources.source_digest.cache_clear()
     try:
         assert [key_of(use) == key for use, key in zip(uses, before, strict=True)] == [False, True]
@@ -123,4 +154,92 @@ def test_a_random_regressor_is_seeded_from_its_stream():
     assert errors.equals(mcsim.run(study, jobs=1).test_rmse)
     assert (errors[0] != errors[1]).all()
     assert (errors[2] == errors[3]).all()
-    assert "not linear" in messages(mcsim.run(study.replace(metrics=["angle"]), jobs=1))[1]
+    both = mcsim.run(study.replace(metrics=["angle", "test_rmse"]), jobs=1)
+    assert both.test_rmse.equals(errors)
+    assert (mcsim.summarize(both, metrics="angle")["not_applicable"] == 3).all()
+
+
+def test_a_parameter_that_a_decorator_supplies_is_not_overridden_by_its_default():
+    def inner(sample, rng, k=1):
+        return k
+
+    @functools.wraps(inner)
+    def decorated(sample, rng, **keywords):
+        return inner(sample, rng, **{"k": 2} | keywords)
+
+    methods = {
+        "decorated": decorated,
+        "given": {"use": decorated, "k": 3},
+        "partial": functools.update_wrapper(functools.partial(inner, k=4), inner),
+    }
+    results = mcsim.run(study_of(methods, {"k": lambda _, k: k}), jobs=1)
+    assert results.k[:, 0].values.tolist() == [2, 3, 4]
+
+
+def test_a_method_that_lacks_rng_is_refused_rather_than_given_it_as_a_setting():
+    with pytest.raises(mcsim.InputError, match=r"called as f\(sample, rng.*\(sample, trim=True\)"):
+        key_of(lambda sample, trim=True: 0)
+
+
+class Holder:
+    def __init__(self, draws):
+        self.rng, self.draws = np.random.default_rng(1), draws
+
+    def __call__(self, sample, rng):
+        return self.rng.random() if self.draws else 0.5
+
+
+def test_a_generator_held_in_an_object_is_refused_only_if_it_is_drawn_from():
+    metrics = {"value": lambda _, value: value}
+    assert (mcsim.run(study_of({"own": Holder(False)}, metrics), jobs=1).value == 0.5).all()
+    with pytest.raises(mcsim.InputError, match=r"method own.*generator made outside"):
+        mcsim.run(study_of({"own": Holder(True)}, metrics), jobs=1)
+
+
+@pytest.mark.parametrize(
+    "derive",
+    [
+        lambda results: np.sqrt(results.value),
+        lambda results: results.value.where(results.status == 0).mean("replicate"),
+        lambda results: results.where(results.status == 0).value,
+        lambda results: (results.value > 0).astype(float),
+        lambda results: results.value.fillna(0).clip(0, 9).to_dataset().value,
+    ],
+)
+def test_derived_arrays_still_select_by_method(derive):
+    study = study_of({"a": lambda *_: 0, "b": lambda *_: 1}, {"value": lambda _, value: value})
+    assert (derive(mcsim.run(study, jobs=1)).sel(method="b") == 1).all()
+
+
+def test_a_metric_that_changes_the_fit_does_not_affect_the_next():
+    def in_place(sample, fit):
+        fit.coef -= sample.coef
+        return fit.coef[0]
+
+    methods = {"own": lambda sample, rng: mcsim.Fit(sample.coef + 1.0)}
+    results = mcsim.run(study_of(methods, [in_place, "squared_error"], p=5), jobs=1)
+    np.testing.assert_allclose(results.squared_error, 5)
+
+
+def test_a_pipeline_may_choose_the_columns_of_a_data_frame_by_name():
+    def generator(rng):
+        X = pd.DataFrame(rng.normal(size=(20, 2)), columns=["a", "b"])
+        return {"X": X, "y": 3 * X.b}
+
+    pipeline = make_pipeline(make_column_transformer(("passthrough", ["b"])), LinearRegression())
+    study = study_of({"own": pipeline}, {"slope": lambda _, fit: fit.coef[1]})
+    results = mcsim.run(study.replace(data={"generator": generator}), jobs=1)
+    np.testing.assert_allclose(results.slope, 3)
+
+
+@pytest.mark.parametrize(
+    ("changes", "remedy"),
+    [
+        ({"methods": {"a": {"use": "pls", "n_components": [1, 2]}}}, "vary = { n_components ="),
+        ({"vary": {"n_components": [1, 2]}}, "swept inside the method"),
+        ({"methods": {"a": "sklearn.linear_model.Ridge"}}, "linear_model:Ridge"),
+    ],
+)
+def test_a_likely_guess_at_the_syntax_is_told_the_right_one(changes, remedy):
+    with pytest.raises(mcsim.InputError, match=remedy):
+        mcsim.run(study_of({"a": "pls"}).replace(**changes))
