@@ -8,8 +8,9 @@ import numpy as np
 from mcsim.contracts import Flags, Floats
 from mcsim.kernels.draws import stream_from
 from mcsim.kernels.jit import kernel
-from mcsim.kernels.moments import cross_products, squared_lengths, weighted_mean
+from mcsim.kernels.moments import moments, squared_distances, cross_products, squared_lengths, weighted_mean
 from mcsim.kernels.selection import median
+from mcsim.kernels.vectors import dot
 from mcsim.methods.mixture.parts import (
     BACKGROUND,
     GROUP,
@@ -21,8 +22,9 @@ from mcsim.methods.mixture.parts import (
     total,
     widen,
 )
-from mcsim.methods.mixture.search import T, best_fit, subsample
+from mcsim.methods.mixture.search import T, best_fit, has_majority, subsample
 from mcsim.methods.mixture.splits import best_splits, largest, tightest
+from mcsim.methods.quantiles import chi_square
 from mcsim.methods.scatter.outlyingness import outlyingness
 from mcsim.methods.scatter.robpca import principal_axes
 
@@ -39,6 +41,7 @@ class Core(NamedTuple):
 
     rows: Flags
     wild: Flags
+    grouped: Flags
     scores: Floats
     deviations: Floats
 
@@ -47,44 +50,60 @@ def searched_axes(n: int) -> int:
     return min(max(n // _ROWS_PER_AXIS, 1), _MOST_AXES)
 
 
+def strong_axes(deviations: Floats) -> int:
+    gaps = np.flatnonzero(deviations[:-1] > T["gap"] * deviations[1:])
+    return int(gaps[-1]) + 1 if len(gaps) else 0
+
+
 def find_core(x: Floats, usable: Flags, axes: int, rng: np.random.Generator) -> Core:
     n = x.shape[1]
-    rows, changed = usable.copy(), True
+    rows, groups = usable.copy(), np.zeros(n, dtype=bool)
+    pool = usable.copy()
     for rounds in range(_MOST_ROUNDS + 1):
         center, deviations, basis = principal_axes(x, rows, axes)
         rank = int(np.count_nonzero(deviations > 1e-11 * deviations[0]))
         deviations, basis = deviations[:rank], basis[:rank]
         centred = x - center[:, None]
         scores = basis @ centred
-        m = min(searched_axes(n), rank)
+        m = min(searched_axes(n), rank, max(T["mmin"], strong_axes(deviations) + 2))
         off = squared_lengths(centred - basis[:m].T @ scores[:m]) if m < rank else np.zeros(n)
         scores /= deviations[:, None]
         if rounds == _MOST_ROUNDS or not rank or np.count_nonzero(rows) < 8:
             break
         white = scores[:m].compress(rows, axis=1)
-        kept, grouped = _inliers(white, rng)
-        size = white.shape[1]
-        extra = (
-            outlyingness(white, m, np.eye(m), (size + m - 1) // 2, (size + m) // 2)
-            < T["sd"] * 1.4826
-        )
+        kept, evidence = _inliers(white, rng)
+        if evidence:
+            group = np.flatnonzero(rows)[~kept]
+            if 2 * (np.count_nonzero(pool) - len(group)) > n:
+                pool[group], groups[group] = False, not _tight(white, ~kept)
+            else:
+                kept[:], evidence = True, 0.0
+        view = scores[:m].compress(pool, axis=1)
+        size = view.shape[1]
+        distances = squared_distances(view, *moments(white, kept), 1.0)
+        near = distances <= T["cut"] * median(distances.copy()) * chi_square(m, 0.999) / chi_square(m, 0.5)
+        near &= outlyingness(view, m, np.eye(m), (size + m - 1) // 2, (size + m) // 2) < T["sd"] * 1.4826
         if m < rank:
-            extra &= _near(off[rows])
-        if 2 * np.count_nonzero(kept & extra) > n:
-            kept &= extra
-        if 2 * np.count_nonzero(kept) <= n:
-            break
-        rows[rows] = kept
-        if not grouped and (kept.all() or white[:, kept].var(axis=1).min() > 0.5):
+            near &= _near(off[pool])
+        if 2 * np.count_nonzero(near) <= n:
+            near[:] = True
+        rows = pool.copy()
+        rows[pool] = near
+        if not evidence and (near.all() or view[:, near].var(axis=1).min() > T["go"]):
             break
     far = np.zeros(n)
     if rank:
         floor = np.minimum(deviations[:m] / (1e-4 * deviations[0]), 1)
-        far = squared_lengths(scores[:m] * floor[:, None]) / m
+        far = squared_lengths(scores[:m] * floor[:, None]) / (100 * m)
         if m < rank:
             far = np.maximum(far, off / (off[rows].mean() + (1e-4 * deviations[0]) ** 2))
     T["far"] = far
-    return Core(rows, ~usable | (~rows & (far > WILD**2)), scores, deviations)
+    return Core(rows, ~usable | (~rows & (far > WILD**2)), groups, scores, deviations)
+
+
+def _tight(white: Floats, group: Flags) -> bool:
+    own, rest = (np.linalg.slogdet(moments(white, rows)[1])[1] for rows in (group, ~group))
+    return bool(own - rest < len(white) * math.log(T["trust"]))
 
 
 def _near(squared_distances: Floats) -> Flags:
@@ -106,19 +125,20 @@ def _inliers(white: Floats, rng: np.random.Generator) -> tuple[Flags, bool]:
     ]
     members = start(np.zeros(size))
     plain = _fit(few, members, 20)
-    likelihood, grouped = best_fit(lambda members, steps: _fit(few, members, steps), minorities)
+    if not has_majority(members, T["stray"]):
+        members, plain = start(np.zeros(size)), _fit(few, start(np.zeros(size)), 1)
+    likelihood, grouped = best_fit(lambda members, steps: _fit(few, members, steps), minorities, T["stray"])
     gain = likelihood - plain
-    if grouped is not None:
-        share = grouped[GROUP].clip(1e-12, 1 - 1e-12)
-        gain += T["icl"] * (share @ np.log(share) + (1 - share) @ np.log(1 - share))
     T["g1"] = gain
-    found = gain > T["p1"] * (d * (d + 3) / 2 + 1) + T["c1"] + T["n1"] * size
+    found = grouped is not None and gain > T["p1"] * (d * (d + 3) / 2 + 1) + T["g"] * grouped[GROUP].sum()
     if found:
         members = grouped
     if size < n:
         members = widen(members, rows, n)
         _fit(white, members, 3)
-    return members[INLIER] > 0.5, found
+    if found:
+        return members[GROUP] < 0.5, gain / max(grouped[GROUP].sum(), 1)
+    return members[INLIER] > T["stray"], 0.0
 
 
 @kernel
@@ -140,9 +160,11 @@ def _fit(white: Floats, members: Floats, steps: int) -> float:
         if group > 1:
             center = weighted_mean(white, members[GROUP])
             own = cross_products(white, center, members[GROUP])
+            measure(white, center, scatter, distances[GROUP])
+            prior = (dot(distances[GROUP], members[GROUP]) + d) / (group + 1)
             for j in range(d):
                 for k in range(d):
-                    own[j, k] = (own[j, k] + d * scatter[j, k]) / (group + d)
+                    own[j, k] = (own[j, k] + prior * scatter[j, k]) / (group + d)
             excess = measure(white, center, own, distances[GROUP]) - determinant
             group_odds = math.log(group / strays) - 0.5 * excess
         for i in range(n):

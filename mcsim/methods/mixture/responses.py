@@ -38,10 +38,10 @@ def fit_responses(
     for j in range(m):
         heaviest = max(heaviest, penalties[j])
     ridge = 0.1 * total(members[INLIER]) / heaviest
-    likelihood = -np.inf
+    likelihood, correction = -np.inf, 0.0
     for step in range(steps):
         inliers = total(members[INLIER])
-        ridge = _ridge_regression(
+        ridge, correction = _ridge_regression(
             joint, penalties, ridge, members[INLIER], errors, fitted, precision
         )
         scatter = _scatter(errors, members[INLIER], inliers)
@@ -77,7 +77,7 @@ def fit_responses(
         previous, likelihood = likelihood, prior + assign(q, distances, log_odds, members)
         if step > 1 and not abs(likelihood - previous) > TOLERANCE * n:
             break
-    return likelihood
+    return likelihood + correction
 
 
 @kernel
@@ -89,7 +89,7 @@ def _ridge_regression(
     errors: Floats,
     fitted: Floats,
     precision: Floats,
-) -> float:
+) -> tuple[float, float]:
     """Predict each row from the others, and return a better `ridge` (MacKay, 1992)."""
     m, (q, n) = len(penalties), errors.shape
     count, center = total(weights), weighted_mean(joint, weights)
@@ -99,7 +99,7 @@ def _ridge_regression(
         for k in range(m):
             gram[j, k] = products[j, k]
         gram[j, j] += ridge * penalties[j] + _LEAST_RIDGE
-    inverse_root(gram, 1.0, root, slopes)
+    occam = inverse_root(gram, 1.0, root, slopes) + math.log(count)
     leverage, parts = np.empty(n), np.empty(m)
     measure(joint[:m], center, gram, leverage)
     freedom = 0.0
@@ -107,26 +107,32 @@ def _ridge_regression(
         inverse = 0.0
         for k in range(j, m):
             inverse += root[k, j] ** 2
+        occam -= math.log(ridge * penalties[j] + _LEAST_RIDGE)
         freedom += (1 - ridge * penalties[j] * inverse) * (penalties[j] > 0)
     for i in range(n):
         own = leverage[i] + 1 / count
         leverage[i] = max(1 - weights[i] * own, 1e-12)
         precision[i] = math.sqrt(leverage[i] / (leverage[i] + own))
+        occam += 2 * weights[i] * math.log(precision[i])
 
-    size = 1e-300
+    size, correction = 1e-300, -0.5 * q * occam
     for response in range(q):
         y, error, fit = joint[m + response], errors[response], fitted[response]
         row_products(root, m, products[m + response], parts)
         combine_rows(root, m, parts, slopes)
         combine_rows(joint, m, slopes, fit)
         intercept, squares = center[m + response] - dot(slopes, center), _LEAST_VARIANCE
+        penalised = _LEAST_VARIANCE
         for i in range(n):
+            penalised += weights[i] * (y[i] - fit[i] - intercept) ** 2
             deleted = (y[i] - fit[i] - intercept) / leverage[i]
             fit[i], error[i] = y[i] - deleted, deleted * precision[i]
             squares += weights[i] * error[i] ** 2
         for j in range(m):
             size += penalties[j] * slopes[j] ** 2 * count / squares
-    return min(q * max(freedom, 0.0) / size, count)
+            penalised += ridge * penalties[j] * slopes[j] ** 2
+        correction += 0.5 * count * math.log(squares / penalised)
+    return min(q * max(freedom, 0.0) / size, count), correction
 
 
 @kernel
@@ -165,8 +171,12 @@ def _follow_group(
             within += inlier[i] * (precision[i] * (fit[i] - usual)) ** 2
             spread += group[i] * (precision[i] * (fit[i] - own)) ** 2
             trend += group[i] * precision[i] * (fit[i] - own) * error[i]
-        variance = (within + spread) / (inliers + others)
-        trend /= spread + _PRIOR_ROWS * variance
+        variance = within / inliers
+        spread += _PRIOR_ROWS * variance
+        trend, spread = trend / spread, spread / (others + _PRIOR_ROWS)
+        if spread < 3 * variance:
+            variance = spread = (within + spread * others) / (inliers + others)
+        balance = math.log(variance / spread)
         for i in range(n):
             error[i] -= precision[i] * (level + trend * (fit[i] - own))
-            gate[i] += (own - usual) * (fit[i] - (own + usual) / 2) / (q * variance)
+            gate[i] += (balance + (fit[i] - usual) ** 2 / variance - (fit[i] - own) ** 2 / spread) / (2 * q)

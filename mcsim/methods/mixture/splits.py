@@ -74,7 +74,7 @@ def tightest(white: Floats, size: int) -> Floats:
     distances = lengths[probes, None] + lengths - 2 * white[:, probes].T @ white
     radii = np.partition(distances, size - 1)[:, size - 1]
     best = radii.argmin()
-    return (distances[best] <= radii[best] + 1e-9).astype(np.float64)
+    return (distances[best] <= 2 * radii[best] + 1e-9).astype(np.float64)
 
 
 def largest(values: Floats, share: float) -> Floats:

@@ -8,7 +8,7 @@ from mcsim.contracts import Flags, Floats
 from mcsim.kernels.draws import stream_from
 from mcsim.kernels.moments import moments, squared_distances, whiten
 from mcsim.methods.mixture.parts import BACKGROUND, GROUP, INLIER, inlier_chances, widen
-from mcsim.methods.mixture.predictors import WILD, Core, find_core, searched_axes
+from mcsim.methods.mixture.predictors import WILD, Core, find_core, searched_axes, strong_axes
 from mcsim.methods.mixture.responses import fit_responses
 from mcsim.methods.mixture.search import T, best_fit, has_majority, subsample
 from mcsim.methods.mixture.splits import best_splits, largest
@@ -21,11 +21,10 @@ _MOST_REGRESSORS = 40
 
 class Weights(NamedTuple):
     values: Floats
-    offered: Floats
     outliers: Flags
 
 
-def mixture_weights(columns: Floats, p: int, rng: np.random.Generator) -> Weights:
+def mixture_weights(columns: Floats, p: int, rng: np.random.Generator) -> list[Weights]:
     n = columns.shape[1]
     median, unit = median_and_unit(columns)
     centred = columns - median[:, None]
@@ -41,7 +40,7 @@ def mixture_weights(columns: Floats, p: int, rng: np.random.Generator) -> Weight
     if len(x):
         core = find_core(x, usable, max(min(n // 3, _MOST_REGRESSORS), 1), rng)
     else:
-        core = Core(usable, ~usable, x, np.zeros(0))
+        core = Core(usable, ~usable, ~usable, x, np.zeros(0))
     inside = core.rows
     for level in levels != 0:
         if 2 * np.count_nonzero(level & inside) < np.count_nonzero(level & ~core.wild):
@@ -52,14 +51,10 @@ def mixture_weights(columns: Floats, p: int, rng: np.random.Generator) -> Weight
         [(core.deviations[:1] / core.deviations) ** 2, np.zeros(len(levels))]
     )
     axes = min(searched_axes(n), len(core.scores), 7)
+    gap = min(strong_axes(core.deviations) or 4, axes)
     rows = np.flatnonzero(inside)
     rows = rows[subsample(len(rows), len(joint), rng)]
-    gap = (
-        int((core.deviations[:-1] / core.deviations[1:])[:axes].argmax()) + 1
-        if len(core.deviations) > 1
-        else axes
-    )
-    found = _search(joint.take(rows, axis=1), penalties, axes, gap, rng)
+    found = _search(joint.take(rows, axis=1), penalties, axes, gap, T["cred"] / inside.mean(), rng)
     members, out = widen(found, rows, n), np.empty((3, n))
     if len(rows) < np.count_nonzero(inside):
         part = members.compress(inside, axis=1)
@@ -67,16 +62,26 @@ def mixture_weights(columns: Floats, p: int, rng: np.random.Generator) -> Weight
         members[:, inside] = part
     joint[:, core.wild] = 0.0
     fit_responses(joint, penalties, members, 1, out)
-    weights, offered = members[INLIER] * inside, np.zeros(n)
-    weights /= weights.max()
+    cutoff = chi_square(len(y), 0.975)
+
+    def weights(chances: Floats, used: Flags) -> Weights:
+        return Weights(chances * used / chances[used].max(), ~used | ((chances < 0.5) & (out[2] > cutoff)))
+
+    results = [weights(members[INLIER], inside)]
     aside = ~inside & ~core.wild
     if aside.any():
-        offered[aside] = inlier_chances(len(y), out[2, aside])
-        offered[offered < 0.5] = 0.0
-    outliers = core.wild | (
-        (weights + offered < 0.5) & (~inside | (out[2] > chi_square(len(y), 0.975)))
-    )
-    return Weights(weights, offered, outliers)
+        chances = inlier_chances(len(y), out[2, aside])
+        members[:, aside] = chances, np.zeros_like(chances), 1 - chances
+        results.append(weights(members[INLIER], inside | (aside & (members[INLIER] > T["back"]))))
+    if (aside & core.grouped).any():
+        members[:, aside & core.grouped] = [[1.0], [0.0], [0.0]]
+        tame = ~core.wild
+        part, some = members.compress(tame, axis=1), out.compress(tame, axis=1)
+        fit_responses(joint.compress(tame, axis=1), penalties, part, 10, some)
+        members[:, tame], out[:, tame] = part, some
+        if members[INLIER, aside & core.grouped].mean() > T["whole"]:
+            results.insert(1, weights(members[INLIER], tame))
+    return results
 
 
 def _discrete(centred: Floats) -> Flags:
@@ -91,7 +96,7 @@ def _discrete(centred: Floats) -> Flags:
 
 
 def _search(
-    joint: Floats, penalties: Floats, axes: int, gap: int, rng: np.random.Generator
+    joint: Floats, penalties: Floats, axes: int, gap: int, least: float, rng: np.random.Generator
 ) -> Floats:
     m, n = len(penalties), joint.shape[1]
     q = len(joint) - m
@@ -129,10 +134,12 @@ def _search(
     likelihood, grouped = best_fit(fit, minorities)
     if grouped is None:
         return plain
+    fit(grouped.copy(), 1)
+    material = grouped[GROUP] @ (out[2] - q - T["mat"]) > 0
     other = np.array([grouped[INLIER], np.zeros(n), grouped[GROUP] + grouped[BACKGROUND]])
     other_likelihood = fit(other, 20)
-    if other_likelihood > plain_likelihood and has_majority(other):
+    if other_likelihood > plain_likelihood + T["oth"] and has_majority(other):
         plain, plain_likelihood = other, other_likelihood
     T["g2"] = likelihood - plain_likelihood
     gain = likelihood - plain_likelihood - max(T["p2"] + 2 * (q - 1), T["n2"] * n)
-    return grouped if gain > 0 else plain
+    return grouped if gain > 0 and material and grouped[INLIER].mean() >= least else plain

@@ -32,26 +32,35 @@ def robust_pls(
 
 
 def _path(rng: np.random.Generator, columns: Floats, p: int, counts: Sequence[int]) -> list[PLSFit]:
-    weights, offered, outliers = mixture_weights(columns, p, rng)
+    (weights, outliers), *offers = mixture_weights(columns, p, rng)
     core = Spectrum(columns, p, weights)
     fits = core.fits(counts)
-    spectra: dict[bytes, Spectrum] = {}
+    spectra: dict[tuple[int, bytes], Spectrum] = {}
+    aside = weights == 0
     for place, (count, fit) in enumerate(zip(counts, fits, strict=True)):
-        fit.weights, fit.outliers = weights, outliers | (offered > 0)
-        returning = offered > 0
-        if not returning.any():
+        fit.weights, fit.outliers = weights, outliers
+        if not offers:
             continue
-        if depth := core.depth(count):
-            returning[returning] = core.near(returning, depth)
-        if not returning.any():
-            continue
-        key = returning.tobytes()
-        if key not in spectra:
-            spectra[key] = Spectrum(columns, p, weights + offered * returning)
-        (wider,) = spectra[key].fits((count,))
-        wider.weights, wider.outliers = spectra[key].weights, fit.outliers & ~returning
-        if _loss(wider, columns, wider.weights) <= T["loss"] * _loss(fit, columns, wider.weights):
-            fits[place] = wider
+        depth = core.depth(count, T["strict"])
+        clear = np.flatnonzero((core.chances > T["strict"])[count:] & (core.lengths[:-1] > T["gap"] * core.lengths[1:])[count - 1 :])
+        off = np.zeros_like(aside)
+        if depth:
+            off[aside] = ~core.near(aside, count + clear[0] if len(clear) else depth)
+        freedom = min(2 * count + 1, 0.8 * core.count)
+        allowed = T["loss"] * (core.count + freedom) / (core.count - freedom) * _loss(fit, columns, weights)
+        for number, offer in enumerate(offers):
+            barred = off & (len(clear) > 0 or number == len(offers) - 1)
+            values = offer.values * ~barred
+            if values[aside].sum() < 0.5:
+                continue
+            key = number, barred.tobytes()
+            if key not in spectra:
+                spectra[key] = Spectrum(columns, p, values)
+            (wider,) = spectra[key].fits((count,), count + clear[0] if len(clear) else None)
+            wider.weights, wider.outliers = values, offer.outliers | barred
+            if _loss(wider, columns, weights) <= allowed:
+                fits[place] = wider
+                break
     return fits
 
 

@@ -38,9 +38,9 @@ class Spectrum:
             self.axes = self.axes / self.lengths[:, None] @ x.T
         self.parts = y @ x.T @ self.axes.T / self.lengths
         self.errors = y - self.parts / self.lengths @ self.axes @ x
-        self.enough = np.zeros(rank, dtype=bool)
+        self.chances = np.zeros(rank)
         if rank > 1 and (wide or rank == p):
-            self.enough = self._unrelated()
+            self.chances = self._unrelated()
 
     def _unrelated(self) -> Flags:
         """For each r, whether the components after the first r pass both tests for every y."""
@@ -55,17 +55,19 @@ class Spectrum:
             second = _tails(emphasis**2) / (emphasis**2 * freedom)
             size = mean * (1 - mean) * (freedom + 2) / (2 * (second - mean**2)) - 1
             chance = betainc((1 - mean) * size, mean * size, np.maximum(1 - share, 0))
+        variances = emphasis[1, 0]
+        flat = _tails(variances) ** 2 >= T["flat"] * _tails(variances**2) * _tails(emphasis[0, 0])
         chance[0][:, mean[0, 0] > 1 - 1.5 / np.maximum(freedom, 1)] = 1.0
-        return (chance > T["level"] / len(squares)).all(axis=(0, 1)) & (freedom > 2)
+        return np.where((freedom > 2) & flat, chance.min(axis=(0, 1)) * len(squares), 0.0)
 
-    def depth(self, count: int) -> int | None:
+    def depth(self, count: int, level: float) -> int | None:
         """How many principal components a fit with `count` components uses; None for all."""
-        enough = np.flatnonzero(self.enough[count:])
+        enough = np.flatnonzero(self.chances[count:] > level)
         return count + int(enough[0]) if len(enough) else None
 
-    def fits(self, counts: Sequence[int]) -> list[PLSFit]:
+    def fits(self, counts: Sequence[int], depth: int | None = None) -> list[PLSFit]:
         """The fit for each count of components."""
-        depths = [self.depth(count) for count in counts]
+        depths = [depth or self.depth(count, T["level"]) for count in counts]
         fits = {}
         for depth in set(depths):
             some = [count for count, own in zip(counts, depths, strict=True) if own == depth]
