@@ -36,9 +36,15 @@ def check_components(sample: Sample, n_components: Components, **_: object) -> N
 
 
 def fit_pls(
-    sample: Sample, path: Path, n_components: Components, scale: bool, *, robust: bool
+    sample: Sample,
+    path: Path,
+    n_components: Components,
+    scale: bool,
+    *,
+    robust: bool,
+    fits_groups: bool = False,
 ) -> PLSFit:
-    """Fit `sample` by the algorithm `path`."""
+    """Fit `sample` by the algorithm `path`. See `check_ties` for `fits_groups`."""
     columns, variation = joint_columns(sample)
     p = sample.X.shape[1]
     if np.count_nonzero(variation) < len(variation):
@@ -53,7 +59,7 @@ def fit_pls(
     (fit,) = path(columns, p, (n_components,))
     fit.cv_errors = cv_errors
     if robust:
-        check_ties(sample, columns, fit)
+        check_ties(sample, columns, fit, fits_groups)
     if 0 < len(fit.rotations) < n_components:
         warn(
             f"the data support only {len(fit.rotations)} of the {n_components} components asked "

@@ -12,8 +12,11 @@ from mcsim.methods.pls.model import PLSFit
 _SMALLEST_GROUP = 3
 
 
-def check_ties(sample: Sample, columns: Floats, fit: PLSFit) -> None:
-    """Refuse a fit that discards a predictor's effect, and warn of one that ties decide."""
+def check_ties(sample: Sample, columns: Floats, fit: PLSFit, fits_groups: bool) -> None:
+    """Refuse a fit that discards a predictor's effect, and warn of one that ties decide.
+
+    A method that `fits_groups` flags one only for its rows' own faults, and is not refused.
+    """
     assert fit.outliers is not None
     p, n = len(fit.coef), columns.shape[1]
     others, flagged = _minorities(columns, fit.outliers)
@@ -22,7 +25,8 @@ def check_ties(sample: Sample, columns: Floats, fit: PLSFit) -> None:
         discarded = tied & (2 * flagged > others)
         # Where a response's ties choose the flagged rows, those differ in a predictor by chance.
         lost = discarded[:p] & ~discarded[p:].any()
-        if (groups := np.flatnonzero(lost & (others[:p] >= _SMALLEST_GROUP))).size:
+        groups = np.flatnonzero(lost & (others[:p] >= _SMALLEST_GROUP))
+        if groups.size and not fits_groups:
             raise InputError(
                 f"this method cannot estimate the effect of {column_names(sample, groups)}: at "
                 "least half of the rows share one value, and it takes most of the others for "
