@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from mcsim.contracts import Floats, Integers
+from mcsim.contracts import Flags, Floats, Integers
 from mcsim.kernels.jit import kernel
 from mcsim.kernels.moments import inverse_root
 from mcsim.kernels.vectors import combine_rows
@@ -24,10 +24,17 @@ _BACKGROUND_SPREAD = 4.0
 TOLERANCE = 3e-4
 
 
-def start(minority: Floats) -> Floats:
+def start(group: Floats) -> Floats:
     """Memberships that put the rows marked 1 in the group, and the rest among the inliers."""
-    members = np.zeros((3, len(minority)))
-    members[INLIER], members[GROUP] = 1 - minority, minority
+    members = np.zeros((3, len(group)))
+    members[INLIER], members[GROUP] = 1 - group, group
+    return members
+
+
+def ungrouped(chances: Floats | Flags) -> Floats:
+    """Memberships with these chances of being an inlier, and the rest in the background."""
+    members = np.zeros((3, len(chances)))
+    members[INLIER], members[BACKGROUND] = chances, 1.0 - chances
     return members
 
 

@@ -1,4 +1,9 @@
-"""A mixture for the responses, given the predictors: the inliers follow one ridge regression."""
+"""A mixture for the responses given the predictors, in which the inliers follow one regression.
+
+The group has a line of its own in the inliers' fitted value, and its share may change along it.
+That describes vertical outliers, bad leverage and reversed scales with a few parameters, however
+many predictors there are.
+"""
 
 import math
 
@@ -6,8 +11,7 @@ import numpy as np
 
 from mcsim.contracts import Floats
 from mcsim.kernels.jit import kernel
-from mcsim.kernels.moments import cross_products, inverse_root, weighted_mean
-from mcsim.kernels.vectors import combine_rows, dot, row_products
+from mcsim.kernels.moments import cross_products
 from mcsim.methods.mixture.parts import (
     BACKGROUND,
     GROUP,
@@ -17,132 +21,90 @@ from mcsim.methods.mixture.parts import (
     measure,
     total,
 )
+from mcsim.methods.mixture.ridge import LEAST_VARIANCE, predict_left_out
 
-_LEAST_RIDGE = 1e-7
-_LEAST_VARIANCE = 1e-18
+# Strays past this squared distance say nothing of how many are near.
 _FAR = 100.0
+# More near strays for each modelled row would let the inliers shrink to a sharp peak.
+_MOST_STRAYS = 0.2
+# Imaginary rows that draw the group towards the inliers.
 _PRIOR_ROWS = 2.0
 
 
 @kernel
 def fit_responses(
-    joint: Floats, penalties: Floats, members: Floats, steps: int, out: Floats
+    joint: Floats, penalties: Floats, members: Floats, steps: int, found: Floats
 ) -> float:
-    """Improve the memberships by up to `steps` of EM, and return the log likelihood."""
+    """Improve the memberships by up to `steps` of EM, and return the log likelihood.
+
+    `joint` has a regressor for each of the `penalties`, and then the responses. `found` (2, n)
+    gets the first response's fitted values, and the squared distances from the inliers' plane.
+    """
     m, n = len(penalties), joint.shape[1]
     q = len(joint) - m
     errors, fitted, precision = np.empty((q, n)), np.empty((q, n)), np.empty(n)
     distances, log_odds, gate = np.zeros((2, n)), np.empty((2, n)), np.zeros(n)
-    origin, in_group = np.zeros(q), np.empty(n)
+    origin, inlier = np.zeros(q), members[INLIER]
     heaviest = 1.0
     for j in range(m):
         heaviest = max(heaviest, penalties[j])
-    ridge = 0.1 * total(members[INLIER]) / heaviest
-    likelihood, correction = -np.inf, 0.0
+    # From a larger start, the ridge could settle where it ignores a predictor in a small unit.
+    ridge = 0.1 * total(inlier) / heaviest
+    likelihood, marginal = -np.inf, 0.0
     for step in range(steps):
-        inliers = total(members[INLIER])
-        ridge, correction = _ridge_regression(
-            joint, penalties, ridge, members[INLIER], errors, fitted, precision
+        inliers, group = total(inlier), total(members[GROUP])
+        ridge, marginal = predict_left_out(
+            joint, penalties, ridge, inlier, errors, fitted, precision
         )
-        scatter = _scatter(errors, members[INLIER], inliers)
+        scatter = _scatter(errors, inlier, inliers)
         determinant = measure(errors, origin, scatter, distances[INLIER])
-        # Pseudo-counts keep every share positive. Far strays say nothing of the near ones' share.
-        strays = 1.0
+        strays = 0.0
         for i in range(n):
-            in_group[i] = members[GROUP, i]
             strays += members[BACKGROUND, i] * (distances[INLIER, i] < _FAR * q)
-            out[0, i], out[1, i] = fitted[0, i], errors[0, i]
-            out[2, i] = distances[INLIER, i]
-        group, excess = total(in_group), 0.0
+            found[0, i], found[1, i] = fitted[0, i], distances[INLIER, i]
+        strays = min(strays, _MOST_STRAYS * (inliers + group)) + 1
+        modelled = math.log((inliers + group) / strays)
+        for i in range(n):
+            log_odds[INLIER, i], log_odds[GROUP, i] = modelled, -np.inf
+
         if group > 1:
             _follow_group(errors, fitted, precision, members, gate)
-            own = _scatter(errors, in_group, group + _PRIOR_ROWS * q)
+            rows = group + _PRIOR_ROWS * q
+            own = _scatter(errors, members[GROUP], rows)
             for j in range(q):
                 for k in range(q):
-                    own[j, k] += scatter[j, k] * _PRIOR_ROWS * q / (group + _PRIOR_ROWS * q)
+                    own[j, k] += scatter[j, k] * (1 - group / rows)
             excess = measure(errors, origin, own, distances[GROUP]) - determinant
             if excess < 0:
+                # A group tighter than the inliers could take their place, so it may not be.
                 excess = measure(errors, origin, scatter, distances[GROUP]) - determinant
-        balance = math.log(min(group / inliers, 1.0)) if group > 1 else -np.inf
-        modelled = math.log((inliers + group) / strays)
-        stray_share = math.log(strays / (inliers + group + strays))
-        prior, product = -0.5 * n * determinant + n * stray_share, 1.0
+            balance = math.log(min(group / inliers, 1.0))
+            for i in range(n):
+                odds = min(balance + gate[i], 20.0)
+                log_odds[INLIER, i] -= math.log(1 + math.exp(odds))
+                log_odds[GROUP, i] = log_odds[INLIER, i] + odds - 0.5 * excess
+
+        previous, likelihood = likelihood, assign(q, distances, log_odds, members)
+        likelihood += n * (math.log(strays / (inliers + group + strays)) - 0.5 * determinant)
+        product = 1.0
         for i in range(n):
-            odds = min(balance + gate[i], 20.0)
-            log_odds[INLIER, i] = modelled - (math.log(1 + math.exp(odds)) if group > 1 else 0.0)
-            log_odds[GROUP, i] = log_odds[INLIER, i] + odds - 0.5 * excess
             product *= precision[i]
             if product < 1e-100 or i == n - 1:
-                prior, product = prior + q * math.log(product), 1.0
-        previous, likelihood = likelihood, prior + assign(q, distances, log_odds, members)
+                likelihood, product = likelihood + q * math.log(product), 1.0
         if step > 1 and not abs(likelihood - previous) > TOLERANCE * n:
             break
-    return likelihood + correction
-
-
-@kernel
-def _ridge_regression(
-    joint: Floats,
-    penalties: Floats,
-    ridge: float,
-    weights: Floats,
-    errors: Floats,
-    fitted: Floats,
-    precision: Floats,
-) -> tuple[float, float]:
-    """Predict each row from the others, and return a better `ridge` (MacKay, 1992)."""
-    m, (q, n) = len(penalties), errors.shape
-    count, center = total(weights), weighted_mean(joint, weights)
-    products = cross_products(joint, center, weights)
-    gram, root, slopes = np.empty((m, m)), np.empty((m, m)), np.empty(m)
-    for j in range(m):
-        for k in range(m):
-            gram[j, k] = products[j, k]
-        gram[j, j] += ridge * penalties[j] + _LEAST_RIDGE
-    occam = inverse_root(gram, 1.0, root, slopes) + math.log(count)
-    leverage, parts = np.empty(n), np.empty(m)
-    measure(joint[:m], center, gram, leverage)
-    freedom = 0.0
-    for j in range(m):
-        inverse = 0.0
-        for k in range(j, m):
-            inverse += root[k, j] ** 2
-        occam -= math.log(ridge * penalties[j] + _LEAST_RIDGE)
-        freedom += (1 - ridge * penalties[j] * inverse) * (penalties[j] > 0)
-    for i in range(n):
-        own = leverage[i] + 1 / count
-        leverage[i] = max(1 - weights[i] * own, 1e-12)
-        precision[i] = math.sqrt(leverage[i] / (leverage[i] + own))
-        occam += 2 * weights[i] * math.log(precision[i])
-
-    size, correction = 1e-300, -0.5 * q * occam
-    for response in range(q):
-        y, error, fit = joint[m + response], errors[response], fitted[response]
-        row_products(root, m, products[m + response], parts)
-        combine_rows(root, m, parts, slopes)
-        combine_rows(joint, m, slopes, fit)
-        intercept, squares = center[m + response] - dot(slopes, center), _LEAST_VARIANCE
-        penalised = _LEAST_VARIANCE
-        for i in range(n):
-            penalised += weights[i] * (y[i] - fit[i] - intercept) ** 2
-            deleted = (y[i] - fit[i] - intercept) / leverage[i]
-            fit[i], error[i] = y[i] - deleted, deleted * precision[i]
-            squares += weights[i] * error[i] ** 2
-        for j in range(m):
-            size += penalties[j] * slopes[j] ** 2 * count / squares
-            penalised += ridge * penalties[j] * slopes[j] ** 2
-        correction += 0.5 * count * math.log(squares / penalised)
-    return min(q * max(freedom, 0.0) / size, count), correction
+    return likelihood + marginal
 
 
 @kernel
 def _scatter(errors: Floats, weights: Floats, count: float) -> Floats:
+    """The weighted scatter about 0, with correlations shrunk so that it is never singular."""
     q = len(errors)
     scatter = cross_products(errors, np.zeros(q), weights)
     for j in range(q):
         for k in range(q):
             scatter[j, k] /= count if j == k else count + q
-        scatter[j, j] += _LEAST_VARIANCE
+        scatter[j, j] += LEAST_VARIANCE
     return scatter
 
 
@@ -150,7 +112,11 @@ def _scatter(errors: Floats, weights: Floats, count: float) -> Floats:
 def _follow_group(
     errors: Floats, fitted: Floats, precision: Floats, members: Floats, gate: Floats
 ) -> None:
-    """Turn `errors` into those from the group's own line in the fitted value, and set `gate`."""
+    """Turn `errors` into those from the group's own line, and set the `gate`.
+
+    That is how much a row's fitted value raises the log odds of the group, by normal discriminant
+    analysis. It is quadratic only for a much wider group, such as one on both sides.
+    """
     q, n = errors.shape
     inlier, group = members[INLIER], members[GROUP]
     for i in range(n):
@@ -158,15 +124,14 @@ def _follow_group(
     for response in range(q):
         error, fit = errors[response], fitted[response]
         inliers = others = 1e-300
-        usual = own = level = 0.0
+        usual = own = level = trend = 0.0
         for i in range(n):
             a, b = inlier[i] * precision[i] ** 2, group[i] * precision[i] ** 2
             inliers, others = inliers + a, others + b
             usual, own = usual + a * fit[i], own + b * fit[i]
             level += group[i] * precision[i] * error[i]
         usual, own, level = usual / inliers, own / others, level / others
-        within = spread = _LEAST_VARIANCE
-        trend = 0.0
+        within = spread = LEAST_VARIANCE
         for i in range(n):
             within += inlier[i] * (precision[i] * (fit[i] - usual)) ** 2
             spread += group[i] * (precision[i] * (fit[i] - own)) ** 2
@@ -176,7 +141,8 @@ def _follow_group(
         trend, spread = trend / spread, spread / (others + _PRIOR_ROWS)
         if spread < 3 * variance:
             variance = spread = (within + spread * others) / (inliers + others)
-        balance = math.log(variance / spread)
+        widths = math.log(variance / spread)
         for i in range(n):
             error[i] -= precision[i] * (level + trend * (fit[i] - own))
-            gate[i] += (balance + (fit[i] - usual) ** 2 / variance - (fit[i] - own) ** 2 / spread) / (2 * q)
+            nearer = (fit[i] - usual) ** 2 / variance - (fit[i] - own) ** 2 / spread
+            gate[i] += (widths + nearer) / (2 * q)

@@ -1,4 +1,4 @@
-"""robust_pls: classical PLS on rows weighed by mixture models. See docs/robust-pls.md."""
+"""robust_pls: PLS on rows weighed by mixture models. docs/robust-pls.md describes the steps."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -7,13 +7,13 @@ import numpy as np
 
 from mcsim.contracts import Floats, Sample, checked_by
 from mcsim.kernels.moments import squared_lengths
-from mcsim.methods.mixture.search import T
-from mcsim.methods.mixture.weights import mixture_weights
+from mcsim.methods.mixture.weights import Weighings, weigh_rows
 from mcsim.methods.pls.fitting import Components, check_components, fit_pls
 from mcsim.methods.pls.model import PLSFit, residuals
 from mcsim.methods.pls.spectrum import Spectrum
 
-_FOLDS = 8
+# Returning rows may raise the core's squared residuals by this factor, beyond its own overfit.
+_TOLERATED_HARM = 1.25
 
 
 @checked_by(check_components)
@@ -28,41 +28,53 @@ def robust_pls(
     scale : whether to divide each predictor by its median absolute deviation first
     """
     check_components(sample, n_components)
-    return fit_pls(sample, partial(_path, rng), n_components, scale, robust=True)
+    return fit_pls(sample, partial(_path, rng), n_components, scale, robust=True, fits_groups=True)
 
 
 def _path(rng: np.random.Generator, columns: Floats, p: int, counts: Sequence[int]) -> list[PLSFit]:
-    (weights, outliers), *offers = mixture_weights(columns, p, rng)
-    core = Spectrum(columns, p, weights)
+    weighings = weigh_rows(columns, p, rng)
+    core = Spectrum(columns, p, weighings.core.values)
     fits = core.fits(counts)
-    spectra: dict[tuple[int, bytes], Spectrum] = {}
-    aside = weights == 0
-    for place, (count, fit) in enumerate(zip(counts, fits, strict=True)):
-        fit.weights, fit.outliers = weights, outliers
-        if not offers:
+    for fit in fits:
+        fit.outliers = weighings.core.outliers
+    if weighings.with_rows is None:
+        return fits
+    spectra: dict[bytes, Spectrum] = {}
+    return [_widen(fit, core, weighings, spectra) for fit in fits]
+
+
+def _widen(
+    fit: PLSFit, core: Spectrum, weighings: Weighings, spectra: dict[bytes, Spectrum]
+) -> PLSFit:
+    """The widest fit that still suits the core, or else `fit`, which is the core's own.
+
+    `spectra` remembers the wider weights' spectra between counts of components.
+    """
+    count = max(len(fit.rotations), 1)
+    aside = core.weights == 0
+    rank = core.clear_rank(count)
+    orthogonal = np.zeros_like(aside)
+    if depth := rank or core.possible_depth(count):
+        orthogonal[aside] = ~core.near(aside, depth)
+
+    # A cluster off the components is held against its rows only if the core has a clear rank.
+    choices = (weighings.with_clusters, orthogonal & bool(rank)), (weighings.with_rows, orthogonal)
+    for weights, barred in choices:
+        if weights is None or not (values := weights.values * ~barred)[aside].any():
             continue
-        depth = core.depth(count, T["strict"])
-        clear = np.flatnonzero((core.chances > T["strict"])[count:] & (core.lengths[:-1] > T["gap"] * core.lengths[1:])[count - 1 :])
-        off = np.zeros_like(aside)
-        if depth:
-            off[aside] = ~core.near(aside, count + clear[0] if len(clear) else depth)
+        key = values.tobytes()
+        if key not in spectra:
+            spectra[key] = Spectrum(core.columns, core.p, values)
+        (wider,) = spectra[key].fits((count,), rank)
         freedom = min(2 * count + 1, 0.8 * core.count)
-        allowed = T["loss"] * (core.count + freedom) / (core.count - freedom) * _loss(fit, columns, weights)
-        for number, offer in enumerate(offers):
-            barred = off & (len(clear) > 0 or number == len(offers) - 1)
-            values = offer.values * ~barred
-            if values[aside].sum() < 0.5:
-                continue
-            key = number, barred.tobytes()
-            if key not in spectra:
-                spectra[key] = Spectrum(columns, p, values)
-            (wider,) = spectra[key].fits((count,), count + clear[0] if len(clear) else None)
-            wider.weights, wider.outliers = values, offer.outliers | barred
-            if _loss(wider, columns, weights) <= allowed:
-                fits[place] = wider
-                break
-    return fits
+        overfit = (core.count + freedom) / (core.count - freedom)
+        if _loss(wider, core) <= _TOLERATED_HARM * overfit * _loss(fit, core):
+            wider.outliers = weights.outliers | barred
+            return wider
+    return fit
 
 
-def _loss(fit: PLSFit, columns: Floats, weights: Floats) -> float:
-    return float(squared_lengths(residuals(fit, columns)) @ weights)
+def _loss(fit: PLSFit, core: Spectrum) -> float:
+    """The core's weighted squared residuals; never 0, so that exact fits compare as equal."""
+    squares = squared_lengths(residuals(fit, core.columns)) + 1e-3 * fit.residual_scatter.trace()
+    return float(squares @ core.weights)

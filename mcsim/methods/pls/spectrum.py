@@ -1,6 +1,7 @@
-"""PLS without the trailing principal components that show no relation to the responses.
+"""PLS without the trailing principal components, where those are noise unrelated to the responses.
 
-Classical PLS spends any component that the signal does not need on noise in those directions.
+Classical PLS spends on that noise any component that the signal does not need, which gives its
+slopes rare but large errors.
 """
 
 from collections.abc import Sequence
@@ -11,97 +12,127 @@ from scipy.special import betainc
 from mcsim.contracts import Flags, Floats
 from mcsim.kernels.moments import squared_lengths, weighted_mean
 from mcsim.kernels.vectors import symmetric_eigen
-from mcsim.methods.mixture.search import T
+from mcsim.methods.mixture.core import GAP
 from mcsim.methods.pls.model import PLSFit
 from mcsim.methods.pls.simpls import simpls_fits
 
 # Smaller shares of the largest eigenvalue have too few correct digits.
 _RESOLVED = 1e-10
+# Trailing components are kept if related at the first level, and surely related at the second.
+_RELATED, _SURELY_RELATED = 0.005, 1e-5
+# (Σλ)² / (count Σλ²) is 1/2 or more for white noise, and far less for a real, decaying spectrum.
+_FLAT = 1 / 3
+# So many rows show the usual distance from the components well enough.
+_ENOUGH_ROWS = 2000
 
 
 class Spectrum:
-    """The principal components of the weighted predictors, and the responses' parts in them."""
+    """The principal components of the weighted predictors, and the responses' parts in them.
+
+    A *depth* is a number of leading components.
+    """
 
     def __init__(self, columns: Floats, p: int, weights: Floats) -> None:
         self.columns, self.p, self.weights = columns, p, weights
-        self.count = weights.sum()
-        self.center = weighted_mean(columns, weights)
-        self.factor = columns - self.center[:, None]
-        self.factor *= np.sqrt(weights)
-        x, y = self.factor[:p], self.factor[p:]
-        wide = p >= self.count - 1
-        variances, vectors = symmetric_eigen(x.T @ x if p > len(weights) else x @ x.T)
+        self.count = float(weights.sum())
+        self._center = weighted_mean(columns, weights)
+        self._factor = columns - self._center[:, None]
+        self._factor *= np.sqrt(weights)
+        x, y = self._factor[:p], self._factor[p:]
+        wide = p > len(weights)
+        variances, vectors = symmetric_eigen(x.T @ x if wide else x @ x.T)
         rank = int(np.count_nonzero(variances > _RESOLVED * variances[-1]))
-        self.lengths = np.sqrt(variances[::-1][:rank])
-        self.axes = vectors[::-1][:rank].copy()
-        if p > len(weights):
-            self.axes = self.axes / self.lengths[:, None] @ x.T
-        self.parts = y @ x.T @ self.axes.T / self.lengths
-        self.errors = y - self.parts / self.lengths @ self.axes @ x
-        self.chances = np.zeros(rank)
-        if rank > 1 and (wide or rank == p):
-            self.chances = self._unrelated()
+        self._lengths = np.sqrt(variances[::-1][:rank])
+        self._axes = vectors[::-1][:rank].copy()
+        if wide:
+            self._axes = self._axes / self._lengths[:, None] @ x.T
+        self._parts = y @ x.T @ self._axes.T / self._lengths
+        self._errors = y - self._parts / self._lengths @ self._axes @ x
+        # An unresolved axis may be a predictor in a small unit, which must not be dropped.
+        complete = rank == p or p >= self.count - 1
+        self._chances = self._test_tails() if complete and rank > 1 else np.zeros(rank)
 
-    def _unrelated(self) -> Flags:
-        """For each r, whether the components after the first r pass both tests for every y."""
-        squares = self.parts**2
-        freedom = self.count - 1 - np.arange(len(self.lengths))
-        left = _tails(squares) + np.einsum("ij,ij->i", self.errors, self.errors)[:, None]
+    def _test_tails(self) -> Floats:
+        """For each depth, the p-value of "the later components are unrelated to the responses".
+
+        It is 0 where they do not look like noise. Each response has two tests of the share of its
+        residuals that they explain: the F test, and one that counts each by its variance (Goeman's
+        global test), which needs no spare rows. Both use the beta law with the right moments.
+        """
+        squares = self._parts**2
+        freedom = self.count - 1 - np.arange(len(self._lengths))
+        unexplained = _tails(squares) + np.einsum("ij,ij->i", self._errors, self._errors)[:, None]
         emphasis = np.ones((2, 1, len(freedom)))
-        emphasis[1] = (self.lengths / self.lengths[0]) ** 2
+        emphasis[1] = self._lengths**2
+        first, second = _tails(emphasis) / emphasis, _tails(emphasis**2) / emphasis**2
         with np.errstate(all="ignore"):
-            share = _tails(emphasis * squares) / (emphasis * left)
-            mean = _tails(emphasis) / (emphasis * freedom)
-            second = _tails(emphasis**2) / (emphasis**2 * freedom)
-            size = mean * (1 - mean) * (freedom + 2) / (2 * (second - mean**2)) - 1
-            chance = betainc((1 - mean) * size, mean * size, np.maximum(1 - share, 0))
-        variances = emphasis[1, 0]
-        flat = _tails(variances) ** 2 >= T["flat"] * _tails(variances**2) * _tails(emphasis[0, 0])
-        chance[0][:, mean[0, 0] > 1 - 1.5 / np.maximum(freedom, 1)] = 1.0
-        return np.where((freedom > 2) & flat, chance.min(axis=(0, 1)) * len(squares), 0.0)
+            share = _tails(emphasis * squares) / (emphasis * unexplained)
+            mean = first / freedom
+            size = mean * (1 - mean) * (freedom + 2) / (2 * (second / freedom - mean**2)) - 1
+            chances = betainc((1 - mean) * size, mean * size, np.maximum(1 - share, 0))
+        if self.count - 1 - len(freedom) < 1.5:
+            chances[0] = 1.0
+        noise = (first[1, 0] ** 2 >= _FLAT * first[0, 0] * second[1, 0]) & (freedom > 2)
+        return np.where(noise, chances.min(axis=(0, 1)) * len(squares), 0.0)
 
-    def depth(self, count: int, level: float) -> int | None:
-        """How many principal components a fit with `count` components uses; None for all."""
-        enough = np.flatnonzero(self.chances[count:] > level)
-        return count + int(enough[0]) if len(enough) else None
+    def possible_depth(self, count: int) -> int | None:
+        """The least depth from `count` on after which there may be only unrelated noise."""
+        return _first(self._chances > _SURELY_RELATED, count)
+
+    def clear_rank(self, count: int) -> int | None:
+        """The least such depth at which the spectrum also has a gap."""
+        possible = self._chances > _SURELY_RELATED
+        possible[1:] &= self._lengths[:-1] > GAP * self._lengths[1:]
+        return _first(possible, count)
 
     def fits(self, counts: Sequence[int], depth: int | None = None) -> list[PLSFit]:
-        """The fit for each count of components."""
-        depths = [depth or self.depth(count, T["level"]) for count in counts]
-        fits = {}
-        for depth in set(depths):
-            some = [count for count, own in zip(counts, depths, strict=True) if own == depth]
-            factor = self.factor if depth is None else self._truncated(depth)
-            coverage = len(self.weights) // 2 + 1
-            found = simpls_fits(
-                factor, max(self.count - 1, 1.0), self.center, self.p, some, coverage
+        """The fit for each count of components, within `depth` or else the least that serves."""
+        depths = [depth or _first(self._chances > _RELATED, count) for count in counts]
+        divisor, coverage = max(self.count - 1, 1.0), len(self.weights) // 2 + 1
+        fits: dict[int, PLSFit] = {}
+        for shared in set(depths):
+            some = [count for count, own in zip(counts, depths, strict=True) if own == shared]
+            factor = (
+                self._truncated(shared) if shared and shared < len(self._lengths) else self._factor
             )
+            found = simpls_fits(factor, divisor, self._center, self.p, some, coverage)
             fits.update(zip(some, found, strict=True))
+        for fit in fits.values():
+            fit.weights = self.weights
         return [fits[count] for count in counts]
 
     def _truncated(self, depth: int) -> Floats:
-        """A small factor of the joint scatter, with x cut down to `depth` principal components."""
-        rest = np.concatenate([self.parts[:, depth:], self.errors], axis=1)
+        """A small factor of the joint scatter, with the predictors cut down to `depth`."""
+        rest = np.concatenate([self._parts[:, depth:], self._errors], axis=1)
         variances, vectors = symmetric_eigen(rest @ rest.T)
-        factor = np.zeros((len(self.center), depth + len(rest)))
-        factor[: self.p, :depth] = self.axes[:depth].T * self.lengths[:depth]
-        factor[self.p :, :depth] = self.parts[:, :depth]
+        factor = np.zeros((len(self._center), depth + len(rest)))
+        factor[: self.p, :depth] = self._axes[:depth].T * self._lengths[:depth]
+        factor[self.p :, :depth] = self._parts[:, :depth]
         factor[self.p :, depth:] = vectors.T * np.sqrt(np.maximum(variances, 0))
         return factor
 
     def near(self, rows: Flags, depth: int) -> Flags:
-        """Which of these rows, all of weight 0, lie as near the leading components as the rest."""
-        used = np.flatnonzero(self.weights > 0.5)
-        used = used[:: -(-len(used) // 2000)]
-        centred = self.columns[: self.p].take(np.concatenate([used, np.flatnonzero(rows)]), axis=1)
-        centred -= self.center[: self.p, None]
-        scores = self.axes[:depth] @ centred
-        leverage = squared_lengths(scores / self.lengths[:depth, None]) + 1 / self.count
+        """Which of these rows, all of weight 0, lie as near the leading components as is usual.
+
+        Leverage draws the components towards a row that was used, and magnifies their error at
+        one that was not.
+        """
+        (used,) = (self.weights > 0.5).nonzero()
+        used = used[:: -(-len(used) // _ENOUGH_ROWS)]
+        centred = self.columns[: self.p].take(np.concatenate([used, rows.nonzero()[0]]), axis=1)
+        centred -= self._center[: self.p, None]
+        scores = self._axes[:depth] @ centred
+        leverage = squared_lengths(scores / self._lengths[:depth, None]) + 1 / self.count
         leverage[: len(used)] *= -self.weights[used]
-        squares = squared_lengths(centred - self.axes[:depth].T @ scores)
+        squares = squared_lengths(centred - self._axes[:depth].T @ scores)
         roots = np.cbrt(squares / np.maximum(1 + leverage, 0.01))
         usual = roots[: len(used)]
-        return roots[len(used) :] <= usual.mean() + T["near"] * usual.std()
+        return roots[len(used) :] <= usual.mean() + 3 * usual.std()
+
+
+def _first(flags: Flags, start: int) -> int | None:
+    (places,) = flags[start:].nonzero()
+    return start + int(places[0]) if len(places) else None
 
 
 def _tails(values: Floats) -> Floats:
