@@ -12,14 +12,19 @@ from mcsim.errors import ParameterError
 SIGNIFICANCE = 0.05
 
 
-@np.errstate(all="ignore")
 def moments(values: Floats) -> dict[str, Any]:
     """The `mean`, `sd`, `mcse` and number of `valid` values; NaN where there are too few."""
+    return _moments_overwriting(np.array(values, dtype=float))
+
+
+@np.errstate(all="ignore")
+def _moments_overwriting(values: Floats) -> dict[str, Any]:
     present = ~np.isnan(values)
     valid = np.count_nonzero(present, axis=-1)
     # Centring on one of the values gives a constant metric its exact mean and no spread.
     origin = np.take_along_axis(values, present.argmax(axis=-1)[..., None], axis=-1)
-    deviations = np.subtract(values, origin, out=np.zeros(values.shape), where=present)
+    deviations = np.subtract(values, origin, out=values)
+    deviations[~present] = 0.0
     # Dividing by a power of two is exact, and keeps a diverged method's squares finite.
     unit = np.ldexp(0.5, np.frexp(np.maximum(deviations.max(-1), -deviations.min(-1)))[1])
     deviations /= unit[..., None]
@@ -55,7 +60,7 @@ def t_multiplier(valid: Any, level: float) -> Floats:
 @np.errstate(all="ignore")
 def paired_test(values: Floats, baseline: Floats) -> dict[str, Any]:
     """The mean `difference`, its `mcse`, the number of `pairs` and the t test's `p_value`."""
-    gaps = moments(values - baseline)
+    gaps = _moments_overwriting(values - baseline)
     identical = (gaps["mean"] == 0) & (gaps["mcse"] == 0)
     t = np.where(identical, 0.0, gaps["mean"] / gaps["mcse"])
     return {

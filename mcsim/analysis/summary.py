@@ -51,7 +51,9 @@ def summarize(
         reach = statistics.t_multiplier(valid, level) * found["mcse"]
         ordered = statistics.quantiles(values, [0.5, *quantiles])
         if better := cells.direction(results, metric):
-            best = statistics.among_the_lowest(values if better == "lower" else -values)
+            if better != "lower":
+                np.negative(values, out=values)
+            best = statistics.among_the_lowest(values)
         else:
             best = np.zeros(valid.shape, dtype=bool)
         by_metric[metric] = {

@@ -35,6 +35,8 @@ class Manifest:
         details = {"the data": {name: data[name] for name in data if name not in plan.factors}}
         details |= {f"method {part.label}": part.fingerprint for part in plan.methods}
         details |= {f"metric {part.label}": part.fingerprint for part in plan.metrics}
+        # No key depends on these, but a change of them must reach the result file.
+        details["better"] = {m.label: str(getattr(m.function, "better", "")) for m in plan.metrics}
         parts = keys(plan.conditions), keys(plan.methods), keys(plan.metrics)
         return cls(name, plan.time_limit, *parts, details)
 

@@ -154,7 +154,9 @@ class Fingerprinter:
         code = function.__code__
         if code.co_consts[:1] == (function.__doc__,):
             code = code.replace(co_consts=(None, *code.co_consts[1:]))
-        self._add((code, function.__defaults__, function.__kwdefaults__, cells, vars(function)))
+        # Which way a metric is better decides the tables' marks, and none of its values.
+        attributes = {name: value for name, value in vars(function).items() if name != "better"}
+        self._add((code, function.__defaults__, function.__kwdefaults__, cells, attributes))
         steps = list(_instructions(code))
         names = {step.argval for step in steps if step.opcode in dis.hasname}
         used = [

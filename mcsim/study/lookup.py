@@ -20,7 +20,7 @@ def look_up(reference: Any, built_ins: Mapping[str, str], folder: Path, code: Us
     place, _, name = built_ins.get(reference, reference).rpartition(":")
     if not place:
         module_name, _, last = reference.rpartition(".")
-        if module_name and last != "py":
+        if module_name and last not in ("", "py"):
             raise InputError(f'put a colon before the last name: "{module_name}:{last}"')
         raise InputError(
             f"unknown name {reference!r}. {suggestion(reference, built_ins)} "

@@ -137,3 +137,11 @@ def test_format_version_1_opens_whole():
     assert (failed == results.error.isnull()).all()
     assert messages(results)[int(results.message.max())] == "ZeroDivisionError: no luck"
     assert "ZeroDivisionError" not in mcsim.table(results, format="csv")
+
+
+def test_saying_which_way_is_better_reaches_the_file_and_computes_nothing(project):
+    project.run()
+    project.edit("def error", "import mcsim\n@mcsim.metric(better='lower')\ndef error", "own.py")
+    project.run()
+    assert project.computed == 0
+    assert mcsim.open_results(project.out).error.attrs["better"] == "lower"
