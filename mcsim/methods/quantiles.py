@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from scipy.special import gammaincinv, ndtri
+from scipy.special import gammaincinv, ndtri, stdtrit
 
 
 @lru_cache(maxsize=4096)
@@ -15,3 +15,9 @@ def chi_square(degrees: int, probability: float) -> float:
 def normal(probability: float) -> float:
     """The quantile of the standard normal distribution."""
     return float(ndtri(probability))
+
+
+@lru_cache(maxsize=4096)
+def student(degrees: int, probability: float) -> float:
+    """The quantile of Student's t distribution."""
+    return float(stdtrit(degrees, probability))

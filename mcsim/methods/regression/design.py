@@ -1,14 +1,13 @@
 """A sample made ready for regression: checked, standardised, of full rank and well conditioned."""
 
-import warnings
 from typing import Literal
 
 import numpy as np
 
 from mcsim.contracts import Fit, Flags, Floats, Sample
-from mcsim.errors import DataWarning, InputError, ParameterError, suggestion
+from mcsim.errors import InputError, ParameterError, suggestion
 from mcsim.kernels.jit import kernel
-from mcsim.methods.inputs import column_name, column_names, dimensions, joint_columns
+from mcsim.methods.inputs import column_name, column_names, dimensions, joint_columns, warn
 from mcsim.methods.regression.least_squares import (
     EPSILON,
     RESIDUALS,
@@ -112,9 +111,7 @@ class Design:
             self._orthogonalise(sample, resists == "rows")
             self.coef, self.inverse, _, _ = _ordinary_fit(self.table)
         if not self.unit:
-            warnings.warn(
-                "the response y is constant, so every slope is 0", DataWarning, stacklevel=3
-            )
+            warn("the response y is constant, so every slope is 0")
 
     @property
     def residuals(self) -> Floats:
@@ -202,7 +199,7 @@ class Design:
             for column, others in dependent.items()
         ]
         if notes:
-            warnings.warn("; ".join(notes), DataWarning, stacklevel=4)
+            warn("; ".join(notes))
 
 
 @kernel

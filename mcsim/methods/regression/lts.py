@@ -1,21 +1,21 @@
 """Least trimmed squares, followed by least squares on the rows that it does not reject."""
 
 import math
-from statistics import NormalDist
 
 import numpy as np
 
-from mcsim.contracts import Fit, Sample, checked_by
+from mcsim.contracts import Fit, Floats, Sample, checked_by
+from mcsim.methods.quantiles import normal, student
 from mcsim.methods.regression.design import Design, check_majority
-from mcsim.methods.regression.least_squares import RESIDUALS, refit
+from mcsim.methods.regression.least_squares import RESIDUALS, leverages, refit, set_residuals
 from mcsim.methods.regression.outcomes import exact_fit, flag, warn_of_ties
 from mcsim.methods.regression.scales import coverage, trimmed_scale
 from mcsim.methods.regression.search import FAST_LTS, Starts
 
-_NORMAL = NormalDist()
-_KEPT_SHARE = 0.975
-_CUTOFF = _NORMAL.inv_cdf((1 + _KEPT_SHARE) / 2)
-_REGULAR = 4.0
+_CUTOFF = normal(0.9875)
+# Doubtful rows must not hide outliers, so they stay out of the scale for flagging. They do count
+# towards the standard errors, which are safer too large than too small.
+_REGULAR, _POSSIBLE = 0.999, 0.9999
 
 
 @checked_by(check_majority)
@@ -45,29 +45,48 @@ def lts(sample: Sample, rng: np.random.Generator, *, starts: Starts = 500) -> Fi
     kept = int(np.count_nonzero(weights))
     inside = weights * table[RESIDUALS]
     scale = math.sqrt(inside.dot(inside) / (kept - 1) * kept / n / _central_moment(kept / n))
-    # In small samples the raw scale is too small, so the cutoff trims more of the regular rows
-    # than it is meant to. The share that it kept of them is therefore measured.
-    regular = int(np.count_nonzero(np.abs(design.residuals) <= _REGULAR * scale))
-    factor = _variance_factor(raw_share, min(kept / regular, _KEPT_SHARE))
-    errors = design.standard_errors(
-        design.inverse_of(weights), factor * inside.dot(inside) / (kept - p)
-    )
-    return design.fit(coef, scale, weights, errors, flag(design, scale), converged)
+    errors, spread = _uncertainty(design, coef, weights)
+    return design.fit(coef, scale, weights, errors, flag(design, max(scale, spread)), converged)
+
+
+def _uncertainty(design: Design, coef: Floats, kept: Floats) -> tuple[Floats, float]:
+    """The standard errors of `coef`, and the spread of the regular rows' residuals from it.
+
+    With few rows per coefficient, those that LTS keeps fit far too well to measure either. At the
+    normal, the error of any equivariant fit is that of least squares plus an independent part,
+    its gap from least squares. So the mean square of that gap is added to the variance.
+    """
+    squares, rows, efficient = design.table[RESIDUALS] ** 2, kept.copy(), coef.copy()
+    _readmit(design, efficient, rows, _REGULAR)
+    spread = math.sqrt(rows.dot(squares) / (rows.sum() - design.p))
+    inverse, variance = _readmit(design, efficient, rows, _POSSIBLE)
+    gap = max(rows.dot(squares) - variance * (rows.sum() - design.p), 0.0) / design.p
+    set_residuals(design.table, coef)
+    return design.standard_errors(inverse, variance + gap), spread
+
+
+def _readmit(design: Design, coef: Floats, rows: Floats, level: float) -> tuple[Floats, float]:
+    """Add to `rows`, which are weights, those within this quantile of their error of prediction.
+
+    Keeps `coef` at least squares on the rows, and returns their (XᵀX)⁻¹ and residual variance.
+    """
+    table, n = design.table, design.n
+    while True:
+        inverse, freedom = design.inverse_of(rows), int(rows.sum()) - design.p
+        squares = table[RESIDUALS] ** 2
+        variance = rows.dot(squares) / freedom
+        limit = student(freedom, level) ** 2 * variance * (1 + leverages(table, inverse))
+        returning = np.flatnonzero((squares <= limit)[:n] & (rows[:n] == 0))
+        # In a long table a few more rows would trickle back for many rounds, and change little.
+        if len(returning) <= n // 500:
+            return inverse, variance
+        rows[returning] = 1.0
+        refit(table, rows, coef)
 
 
 def _central_moment(share: float) -> float:
     """The integral of z² over the central `share` of the standard normal."""
     if share >= 1:
         return 1.0
-    edge = _NORMAL.inv_cdf((1 + share) / 2)
-    return share - 2 * edge * _NORMAL.pdf(edge)
-
-
-def _variance_factor(raw_share: float, kept_share: float) -> float:
-    """The asymptotic variance at the normal, over that which least squares on the kept rows claims.
-
-    The rows are chosen by the raw fit, so the final fit inherits the part `carried` of its error.
-    """
-    inside = _central_moment(kept_share)
-    carried = kept_share - inside
-    return (inside + 2 * carried + carried**2 / _central_moment(raw_share)) / inside
+    edge = normal((1 + share) / 2)
+    return share - edge * math.exp(-edge * edge / 2) * math.sqrt(2 / math.pi)

@@ -1,11 +1,9 @@
 """What the robust methods report: flagged rows, and fits whose scale is zero."""
 
-import warnings
-
 import numpy as np
 
 from mcsim.contracts import Fit, Flags, Floats
-from mcsim.errors import DataWarning
+from mcsim.methods.inputs import warn
 from mcsim.methods.regression.design import Design
 from mcsim.methods.regression.least_squares import refit, set_residuals
 
@@ -38,13 +36,9 @@ def exact_fit(design: Design, coef: Floats) -> Fit:
 def warn_of_ties(design: Design, off_plane: Flags | None = None) -> None:
     """Warn where a majority of tied or exactly fitted rows decides the fit alone."""
     if design.unit and design.tied_responses:
-        message = "over half the responses are equal, so a robust fit may miss a trend in the rest"
+        warn("over half the responses are equal, so a robust fit may miss a trend in the rest")
     elif off_plane is not None and off_plane.any():
-        count = np.count_nonzero(~off_plane)
-        message = (
-            f"{count} of the {design.n} rows are fitted exactly, so the scale is 0 "
-            "and every other row is flagged"
+        warn(
+            f"{np.count_nonzero(~off_plane)} of the {design.n} rows are fitted exactly, so the "
+            "scale is 0 and every other row is flagged"
         )
-    else:
-        return
-    warnings.warn(message, DataWarning, stacklevel=3)

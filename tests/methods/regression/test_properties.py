@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import stdtrit
 
 from mcsim import InputError
 from mcsim.errors import ParameterError
@@ -53,11 +54,20 @@ def test_intervals_cover_on_clean_normal_data(method):
     assert 0.93 <= np.mean(covered) <= 0.97
 
 
-@pytest.mark.parametrize(("method", "efficiency"), [("l1", 2 / np.pi), ("lts", 0.67)])
-def test_standard_errors_approach_the_asymptotic_ones(method, efficiency):
-    sample = draw(0, n=4000)
-    errors = fit(method, sample.X, sample.y).standard_errors
-    assert errors.mean() == pytest.approx((4000 * efficiency) ** -0.5, rel=0.15)
+@pytest.mark.parametrize(("n", "p"), [(20, 3), (30, 8), (200, 3)])
+def test_lts_intervals_and_flags_hold_with_few_rows_per_coefficient(n, p):
+    rng = np.random.default_rng(0)
+    fits = [fit("lts", rng.normal(size=(n, p)), rng.normal(size=n)) for _ in range(500)]
+    ratios = [abs(each.coef) / each.standard_errors[1:] for each in fits]
+    assert 0.93 <= np.mean(ratios <= stdtrit(n - p - 1, 0.975)) <= 0.98
+    assert np.mean([each.outliers for each in fits]) < 0.1
+
+
+@pytest.mark.parametrize("n", [2000, 20_000])
+def test_l1_standard_errors_approach_the_asymptotic_ones(n):
+    sample = draw(0, n)
+    errors = fit("l1", sample.X, sample.y).standard_errors
+    assert errors.mean() == pytest.approx((n * 2 / np.pi) ** -0.5, rel=0.15)
 
 
 @pytest.mark.parametrize("method", ROBUST)
