@@ -49,6 +49,9 @@ def fit(
     decimal: Annotated[
         str | None, Option(metavar=".|,", help="The decimal mark, where it is in doubt.")
     ] = None,
+    encoding: Annotated[
+        str, Option(metavar="NAME", help="Of the text files, such as cp1252 or utf-16.")
+    ] = "UTF-8",
     as_json: Annotated[bool, Option("--json", help="Print the fit as JSON.")] = False,
     report: Annotated[
         Path | None, Option(metavar="FILE", help="Write an HTML page with the figures.")
@@ -77,6 +80,7 @@ def fit(
 
     parameters = method_parameters(method, _given(setting or [], components, scale))
     reading: dict[str, Any] = {"label": label, "drop_missing": drop_missing, "decimal": decimal}
+    reading["encoding"] = encoding
     table = read_columns(
         data, response, predictors or (), exclude=exclude or (), sheet=sheet, **reading
     )
@@ -152,7 +156,7 @@ def _given(settings: list[str], components: str | None, scale: bool) -> dict[str
         if not equals:
             raise InputError(f"--set needs NAME=VALUE, not {setting!r}")
         try:
-            given[name] = json.loads(text)
+            given[name] = json.loads(text.lower())
         except ValueError:
             given[name] = text
     return given

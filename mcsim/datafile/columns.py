@@ -50,6 +50,7 @@ def read_columns(
     drop_missing: bool = False,
     sheet: str | None = None,
     decimal: str | None = None,
+    encoding: str = "UTF-8",
     to_predict: bool = False,
 ) -> Columns:
     """Read a regression's data from a CSV, TSV or xlsx file.
@@ -62,6 +63,7 @@ def read_columns(
     drop_missing : whether to leave out the rows with missing cells, and not refuse them
     sheet : a workbook's sheet. By default, the one that has the columns
     decimal : "." or ","; needed only where the numbers leave it in doubt
+    encoding : that of a text file
     to_predict : whether the file may lack the responses and labels. `Y` is NaN where it does
 
     Raises
@@ -72,7 +74,7 @@ def read_columns(
     names = [*responses, *predictors]
     expected = {*names, *(part for name in names for part in name.split(","))}
     try:
-        table = read_table(Path(path), expected, sheet)
+        table = read_table(Path(path), expected, sheet, encoding)
         ys = _positions(table, responses, optional=to_predict)
         labelled = _label_position(table, label, optional=to_predict)
         xs = _predictors(table, predictors, ys, labelled, _positions(table, exclude))

@@ -1,5 +1,6 @@
 """A file's table: the names in its header, and the text of the cells below."""
 
+import codecs
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -74,7 +75,7 @@ class Table:
         return positions
 
 
-def read_table(path: Path, expected: Collection[str], sheet: str | None = None) -> Table:
+def read_table(path: Path, expected: Collection[str], sheet: str | None, encoding: str) -> Table:
     """Read a CSV, TSV or xlsx file. The `expected` column names tell its header from a title."""
     suffix = path.suffix.lower()
     if suffix in _OTHER_FORMATS:
@@ -84,12 +85,25 @@ def read_table(path: Path, expected: Collection[str], sheet: str | None = None) 
             raise InputError(f"it is larger than the limit of {MOST_BYTES:,} bytes")
         if suffix in (".xlsx", ".xlsm"):
             return _table(sheet_rows(path, sheet, expected), None, expected)
-        with path.open(encoding="utf-8-sig", newline="") as lines:
+        with path.open(encoding=_codec(encoding), newline="") as lines:
             return _table(*text_rows(lines, expected), expected)
-    except UnicodeDecodeError:
-        raise InputError('it is not UTF-8 text; save it as "CSV UTF-8" or xlsx') from None
+    except UnicodeError:
+        raise InputError(
+            f'it is not {encoding} text. Save it as "CSV UTF-8" or xlsx, or name its encoding: '
+            "--encoding cp1252 for Excel's plain CSV in western Europe and the Americas, "
+            'or --encoding utf-16 for its "Unicode Text"'
+        ) from None
     except OSError as error:
         raise InputError(f"cannot be read ({error.strerror or error})") from None
+
+
+def _codec(encoding: str) -> str:
+    """Python's name for a text encoding. UTF-8 may start with a byte order mark."""
+    try:
+        "a".encode(encoding)
+    except LookupError:
+        raise InputError(f"unknown encoding {encoding!r}; cp1252 and utf-16 are examples") from None
+    return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
 
 
 def _table(rows: Iterator[Row], separator: str | None, expected: Collection[str]) -> Table:

@@ -89,6 +89,17 @@ def test_every_format_gives_the_same_fit(fit, table):
         assert record["outlier_rows"] == clean["outlier_rows"]
 
 
+@pytest.mark.parametrize(("encoding", "separator"), [("cp1252", ";"), ("utf-16", "\t")])
+def test_another_encoding_is_read_when_named(fit, table, encoding, separator):
+    table.loc[2, "name"] = "Köln"
+    table.to_csv("other.txt", sep=separator, index=False, encoding=encoding)
+    status, _, err = fit("--method", "mm", data="other.txt")
+    assert status == 2
+    assert f"--encoding {encoding}" in err
+    out = fit("--method", "mm", "--encoding", encoding, "--json", data="other.txt")[1]
+    assert "Köln" in json.loads(out)["outlier_labels"]
+
+
 def test_predictions_follow_the_second_files_names_and_rows(fit, table):
     new = table.loc[:4, ["b", "name", "y", "a"]].assign(note="text")
     new.loc[0, "y"] = new.loc[1, "a"] = np.nan
@@ -140,6 +151,8 @@ def test_the_report_is_self_contained_and_keeps_text_as_text(command, table):
         (["--method", "mm", "--components", "2"], "for the PLS methods"),
         (["--components", "3"], "more than the 2 predictors"),
         (["--components", "two"], "n_components: should be"),
+        (["--encoding", "excel"], "unknown encoding 'excel'"),
+        (["--encoding", "utf-16"], "not utf-16 text"),
         (["--set", "alpha"], "NAME=VALUE"),
         (["--set", "colour=red"], "colour: unknown parameter"),
         (["--predictors", "a,name"], "'name' holds text"),
