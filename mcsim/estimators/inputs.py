@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_consistent_length, validate_data
 
 from mcsim.contracts import Floats
 from mcsim.errors import InputError, ParameterError
@@ -23,7 +23,7 @@ class Training(NamedTuple):
 def training_data(estimator: BaseEstimator, X: Any, y: Any) -> Training:
     """Check the shapes and types of the data, and note the predictors in `estimator`.
 
-    Missing and infinite predictors are left for the method to refuse, since it names the cell.
+    Missing and infinite values are left for the method to refuse, since it names the cells.
     """
     predictors, responses = column_names(X), column_names(y)
     rows, targets = _numbers(X), _numbers(y)
@@ -44,8 +44,10 @@ def training_data(estimator: BaseEstimator, X: Any, y: Any) -> Training:
             estimator.feature_names_in_ = np.array(predictors, dtype=object)
     else:
         _refuse_text(X)
-        options = {"multi_output": True, "y_numeric": True, "ensure_all_finite": False}
-        rows, targets = validate_data(estimator, X, y, ensure_min_samples=2, **options)
+        options = {"dtype": np.float64, "ensure_all_finite": False}
+        separately = {**options, "ensure_min_samples": 2}, {**options, "ensure_2d": False}
+        rows, targets = validate_data(estimator, X, y, validate_separately=separately)
+        check_consistent_length(rows, targets)
     return Training(np.asarray(rows, float), np.asarray(targets, float), predictors, responses)
 
 

@@ -1,6 +1,8 @@
 """A sample's arrays, checked, in the layout that the kernels use."""
 
 import warnings
+from collections.abc import Iterable
+from itertools import islice
 
 import numpy as np
 
@@ -15,6 +17,9 @@ SMALLEST_VARIATION = 1e-60
 
 # Rows transposed together, which stay in the cache.
 _BAND = 128
+
+# How many columns or rows a message lists.
+_NAMED = 8
 
 
 def dimensions(sample: Sample) -> tuple[int, int, int]:
@@ -48,7 +53,9 @@ def joint_columns(sample: Sample) -> tuple[Floats, Floats]:
     variation = np.empty(p + q)
     faulty = _measure(columns, variation)
     if faulty >= 0:
-        raise InputError(_fault(columns[faulty], column_name(sample, faulty)))
+        raise InputError(
+            _missing_cells(sample, columns) or _fault(columns[faulty], column_name(sample, faulty))
+        )
     return columns, variation
 
 
@@ -77,10 +84,21 @@ def _measure(columns: Floats, variation: Floats) -> int:
     return -1
 
 
+def _missing_cells(sample: Sample, columns: Floats) -> str:
+    missing = ~np.isfinite(columns)
+    faulty = np.flatnonzero(missing.any(axis=1))
+    parts = []
+    for column in faulty[:_NAMED]:
+        rows = np.flatnonzero(missing[column]) + 1
+        place = f"row{'s' * (len(rows) > 1)} {_listed(map(str, rows), len(rows))}"
+        parts.append(f"{column_name(sample, column)} is missing or infinite in {place}")
+    if len(faulty) > _NAMED:
+        parts.append(f"so are cells of {len(faulty) - _NAMED:,} more columns")
+    return f"{'; '.join(parts)} (counting from 1)" if parts else ""
+
+
 def _fault(values: Floats, name: str) -> str:
     row = int(np.argmin(abs(values) <= LARGEST_VALUE))
-    if not np.isfinite(values[row]):
-        return f"{name} is missing or infinite in row {row + 1} (counting from 1)"
     if abs(values[row]) > LARGEST_VALUE:
         return f"{name} is {values[row]:g} in row {row + 1}, past the limit of {LARGEST_VALUE:g}"
     return f"{name} varies by less than {SMALLEST_VARIATION:g}; give it in a smaller unit"
@@ -97,8 +115,12 @@ def column_name(sample: Sample, column: int) -> str:
 
 def column_names(sample: Sample, columns: np.ndarray) -> str:
     """The first few of these columns' names, as a list in a sentence."""
-    listed = ", ".join(column_name(sample, column) for column in columns[:8])
-    return listed if len(columns) <= 8 else f"{listed} and {len(columns) - 8} more"
+    return _listed((column_name(sample, column) for column in columns), len(columns))
+
+
+def _listed(names: Iterable[str], count: int) -> str:
+    listed = ", ".join(islice(names, _NAMED))
+    return listed if count <= _NAMED else f"{listed} and {count - _NAMED:,} more"
 
 
 def warn(message: str) -> None:

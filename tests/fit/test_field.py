@@ -172,10 +172,11 @@ def test_missing_cells(command, method):
     path = FIELD / "missing_cells.csv"
     X = pd.read_csv(path)
     y = X.pop("y")
-    with pytest.raises(InputError, match="'x2' is missing or infinite in row 7"):
-        CLASSES[method.replace("_", "")]().fit(X, y)
-    with pytest.raises(InputError, match="y is missing or infinite in row 18"):
-        CLASSES[method.replace("_", "")]().fit(X.fillna(0), y)
+    for data in (X, y), (X.astype("Float64"), y.astype("Float64")), (X, y.tolist()):
+        with pytest.raises(InputError, match=r"'x2' is missing .* row 7; .* y is .* row 18"):
+            CLASSES[method.replace("_", "")]().fit(*data)
+    with pytest.raises(InputError, match=r"rows 1, 2, .*, 8 and 17 more"):
+        CLASSES[method.replace("_", "")]().fit(X.assign(x1=np.nan), y)
 
     arguments = ["fit", str(path), "--response", "y", "--method", method, "--json"]
     status, _, err = command(*arguments)
