@@ -159,7 +159,7 @@ def test_units_shifts_and_column_order(fit, method):
     plane = found.plane
     assert np.multiply(tiny.plane, [1e9, 1, 1]) == pytest.approx(plane, 1e-6)
     if method in ROBUST:
-        assert found.gap_to_clean_fit({3, 12, 27, 36}) < (0.25 if method == "pls_kursd" else 0.15)
+        assert found.gap_to_clean_fit({3, 12, 27, 36}) < 0.15
         assert {3, 12, 27, 36} <= found.flagged == tiny.flagged
     found.model.fit(found.X, found.y + 100)
     assert np.subtract(found.plane, [100, 0, 0]) == pytest.approx(plane, 1e-6)

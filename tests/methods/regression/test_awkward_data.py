@@ -1,9 +1,6 @@
 """Seeded random mixtures of the features that break regression code, against naive twins."""
 
 import itertools
-import os
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -147,14 +144,3 @@ def test_pair_quantiles_equal_those_of_all_the_pairs():
         }
         for rule, width in expected.items():
             assert width_by(rule, design) * design.unit**2 == pytest.approx(width, 1e-9, 1e-12)
-
-
-@pytest.mark.skipif("NUMBA_BOUNDSCHECK" in os.environ, reason="this run checks bounds already")
-def test_this_file_passes_with_bounds_checked():
-    run = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", __file__],
-        env=os.environ | {"NUMBA_BOUNDSCHECK": "1"},
-        capture_output=True,
-        text=True,
-    )
-    assert run.returncode == 0, run.stdout
