@@ -10,10 +10,10 @@ from mcsim.kernels.draws import Stream, stream_from
 from mcsim.kernels.jit import kernel
 from mcsim.kernels.selection import select_pair
 from mcsim.methods.regression.design import Design, check_shape
-from mcsim.methods.regression.least_squares import RESIDUALS, set_residuals, take_rows
+from mcsim.methods.regression.least_squares import RESIDUALS, set_residuals
 from mcsim.methods.regression.outcomes import CUTOFF, on_plane, warn_of_ties
 from mcsim.methods.regression.scales import QUARTILE, magnitudes
-from mcsim.methods.regression.simplex import least_absolute
+from mcsim.methods.regression.simplex import least_absolute, refits
 
 _RESAMPLES = 200
 
@@ -69,13 +69,7 @@ def _describe(table: Floats, n: int, coef: Floats) -> tuple[float, Floats, Flags
 
 def _bootstrap(design: Design, coef: Floats, seed: Stream) -> Floats:
     rng, n = np.random.default_rng(seed), design.n
-    changes = np.empty((_RESAMPLES, design.p))
-    for change in changes:
-        counts = np.bincount(rng.integers(n, size=n))
-        rows = np.flatnonzero(counts)
-        # A row drawn k times counts as that row multiplied by k.
-        table = take_rows(design.table, rows)
-        table[:, : len(rows)] *= counts[rows]
-        change[:] = least_absolute(table, len(rows), coef.copy())[0]
+    resamples = (np.bincount(rng.integers(n, size=n), minlength=n) for _ in range(_RESAMPLES))
+    changes = np.array(list(refits(design.table, n, coef, design.inverse, resamples)))
     changes -= changes.mean(axis=0)
     return design.standard_errors(changes.T @ changes, 1 / (_RESAMPLES - 1))

@@ -4,6 +4,8 @@ The search sees the response plus a tiny jitter, so that ties cannot stall it. I
 then solved with the true response.
 """
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 
 from mcsim.contracts import Floats, Integers
@@ -34,13 +36,22 @@ def least_absolute(table: Floats, n: int, coef: Floats) -> tuple[Floats, bool]:
     return _solve(table, n, _jitter(n, table.shape[1]), coef)
 
 
-def _solve(table: Floats, n: int, jitter: Floats, coef: Floats) -> tuple[Floats, bool]:
-    """Leaves the jittered problem's solution in `coef`.
+def refits(
+    table: Floats, n: int, coef: Floats, inverse: Floats, resamples: Iterable[Integers]
+) -> Iterator[Floats]:
+    """The optimum for each resample, which says how often each row is drawn.
 
-    With many rows, those clearly above a subsample's fit are summed into one row, and those
-    clearly below into another (Portnoy and Koenker, 1997). If each keeps its side, the small
-    problem's optimum is the whole one's.
+    `coef` is the whole table's optimum, and `inverse` its (XᵀX)⁻¹.
     """
+    jitter = _jitter(n, table.shape[1])
+    # About √(np) rows change sides in a resample.
+    sides = _sides(table, n, jitter, coef, inverse, min(int(3 * (n * len(coef)) ** 0.5), n - 1))
+    for counts in resamples:
+        yield _settle(table, jitter, coef.copy(), sides.copy(), _padded(counts, table))[0]
+
+
+def _solve(table: Floats, n: int, jitter: Floats, coef: Floats) -> tuple[Floats, bool]:
+    """Leaves the jittered problem's solution in `coef`. Many rows start from a subsample's fit."""
     p = len(coef)
     size = int((2.5 * n) ** (2 / 3) * p ** (1 / 3))
     if n < max(4 * size, 3000):
@@ -50,21 +61,42 @@ def _solve(table: Floats, n: int, jitter: Floats, coef: Floats) -> tuple[Floats,
     rows = np.sort(np.random.default_rng(0).choice(n, size, replace=False))
     subsample = take_rows(table, rows)
     _solve(subsample, size, _padded(jitter[rows], subsample), coef)
-    variances = leverages(table, ridged_inverse(subsample, np.ones(subsample.shape[1])))
+    inverse = ridged_inverse(subsample, np.ones(subsample.shape[1]))
+    sides = _sides(table, n, jitter, coef, inverse, size)
+    return _settle(table, jitter, coef, sides, _padded(np.ones(n), table))
+
+
+def _sides(
+    table: Floats, n: int, jitter: Floats, coef: Floats, inverse: Floats, doubtful: int
+) -> Floats:
+    """1 for a row above the fit `coef` and -1 for one below, but 0 for the `doubtful` nearest."""
     set_residuals(table, coef)
     residuals = table[RESIDUALS] + jitter
-    margins = np.abs(residuals[:n]) / np.sqrt(np.maximum(variances[:n], 1e-300))
+    margins = np.abs(residuals[:n]) / np.sqrt(np.maximum(leverages(table, inverse)[:n], 1e-300))
     sides = np.sign(residuals)
-    sides[:n] *= margins > select_pair(margins.copy(), size)[0]
+    sides[:n] *= margins > select_pair(margins.copy(), doubtful)[0]
+    return sides
+
+
+def _settle(
+    table: Floats, jitter: Floats, coef: Floats, sides: Floats, counts: Floats
+) -> tuple[Floats, bool]:
+    """The optimum when each row counts `counts` times, given a guess of their `sides`.
+
+    The rows above are summed into one row, and those below into another (Portnoy and Koenker,
+    1997). If each keeps its side, the small problem's optimum is the whole one's.
+    """
     # Each round frees more rows, so the loop ends.
     while True:
-        rows = np.flatnonzero(sides[:n] == 0)
+        rows, pulls = np.flatnonzero((sides == 0) & (counts > 0)), sides * counts
         reduced = take_rows(table, rows, spare=2)
-        reduced[:, len(rows)] = table @ np.maximum(sides, 0)
-        reduced[:, len(rows) + 1] = table @ np.maximum(-sides, 0)
-        solution = _descend(reduced, len(rows) + 2, _padded(jitter[rows], reduced), coef)
+        reduced[:, : len(rows)] *= counts[rows]
+        reduced[:, len(rows)] = table @ np.maximum(pulls, 0)
+        reduced[:, len(rows) + 1] = table @ np.maximum(-pulls, 0)
+        shaken = _padded(jitter[rows] * counts[rows], reduced)
+        solution = _descend(reduced, len(rows) + 2, shaken, coef)
         set_residuals(table, coef)
-        wrong = (table[RESIDUALS] + jitter) * sides < 0
+        wrong = (table[RESIDUALS] + jitter) * pulls < 0
         if not wrong.any():
             return solution
         sides[wrong] = 0
@@ -79,7 +111,7 @@ def _descend(table: Floats, n: int, jitter: Floats, coef: Floats) -> tuple[Float
     return exact, optimal
 
 
-def _padded(values: Floats, table: Floats) -> Floats:
+def _padded(values: Floats | Integers, table: Floats) -> Floats:
     return np.concatenate([values, np.zeros(table.shape[1] - len(values))])
 
 

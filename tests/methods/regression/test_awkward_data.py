@@ -11,6 +11,7 @@ from mcsim import InputError, Sample
 from mcsim.methods.regression.design import Design
 from mcsim.methods.regression.scales import S_TUNING
 from mcsim.methods.regression.search import FAST_LTS, FAST_S
+from mcsim.methods.regression.simplex import least_absolute, refits
 from mcsim.methods.regression.widths import width_by
 from tests.regression_methods import ALL, HIGH_BREAKDOWN, fit, line, with_ones
 
@@ -84,6 +85,18 @@ def test_l1_reaches_the_minimum_of_a_linear_program():
         fitted = fit("l1", X, y)
         assert fitted.converged
         assert np.abs(y - fitted.predict(X)).sum() == pytest.approx(-dual.fun, rel=1e-8, abs=1e-6)
+
+
+def test_l1_refits_of_resamples_reach_the_minimum_of_the_repeated_rows():
+    for seed in range(45):
+        X, _, y = awkward(seed)
+        design, rng = Design(Sample(X, y), "responses"), np.random.default_rng(seed)
+        table, n = design.table, design.n
+        coef, counts = least_absolute(table, n, design.coef)[0], rng.poisson(size=n)
+        (found,) = refits(table, n, coef, design.inverse, [counts])
+        A, b = table[: design.p, :n].repeat(counts, 1), table[-1, :n].repeat(counts)
+        dual = linprog(-b, A_eq=A, b_eq=np.zeros(len(A)), bounds=(-1, 1))
+        assert np.abs(b - found @ A).sum() == pytest.approx(-dual.fun, rel=1e-8, abs=1e-6)
 
 
 def test_nearly_collinear_powers_are_fitted_accurately():

@@ -119,12 +119,12 @@ def test_any_layout_gives_the_same_fit_from_the_same_compiled_code(method):
 
 
 def test_the_bootstrap_runs_once_and_only_when_read(monkeypatch):
-    sample, calls, solve = draw(3), [], l1.least_absolute
-    monkeypatch.setattr(l1, "least_absolute", lambda *given: calls.append(1) or solve(*given))
+    sample, calls, solve = draw(3), [], l1.refits
+    monkeypatch.setattr(l1, "refits", lambda *given: calls.append(1) or solve(*given))
     fitted = fit("l1", sample.X, sample.y)
-    assert len(calls) == 1
+    assert not calls
     assert fitted.standard_errors is fitted.standard_errors
-    assert len(calls) == 201
+    assert len(calls) == 1
     copy = pickle.loads(pickle.dumps(fit("l1", sample.X, sample.y)))
     assert_array_equal(copy.standard_errors, fitted.standard_errors)
 
