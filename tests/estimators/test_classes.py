@@ -168,6 +168,18 @@ def test_scores_and_loadings_rebuild_the_fit(kind, scale, data):
     assert clone(model).set_output(transform="pandas").fit_transform(X, Y).shape == (80, 2)
 
 
+@pytest.mark.parametrize("kind", [PLS, RSIMPLS, RobustPLS])
+def test_cross_validation_goes_past_nine_components_only_where_they_fall_short(kind):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 16))
+    y = X.sum(axis=1) + 0.3 * rng.normal(size=300)
+    y[:10] += 30 * (kind is not PLS)
+    # RSIMPLS looks for the axes of most variance, and these predictors have none.
+    assert len(kind("cv").fit(X, y).cv_errors_) == (16 if kind is RSIMPLS else 9)
+    mixed = X * np.geomspace(1, 60, 16)
+    assert np.std(kind("cv").fit(mixed, y).predict(mixed) - X.sum(axis=1)) < 0.15
+
+
 def test_in_a_pipeline_and_a_grid_search(data):
     X, y = data[0], data[1][:, 0]
     pipeline = make_pipeline(RobustScaler(), RobustPLS())

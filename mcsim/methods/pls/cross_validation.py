@@ -5,15 +5,19 @@ from typing import TypeAlias
 
 import numpy as np
 
-from mcsim.contracts import Floats, Integers
+from mcsim.contracts import Flags, Floats, Integers
 from mcsim.errors import InputError
 from mcsim.methods.pls.model import PLSFit, fits_well, residuals
+from mcsim.methods.scatter.standardise import centre
 
 # path(columns, p, counts) gives a fit for each count of components, sharing what work it can. The
 # first p of the (p + q, n) columns are predictors. Only a classical path may overwrite them.
 Path: TypeAlias = Callable[[Floats, int, Sequence[int]], list[PLSFit]]
 
-MOST_COMPONENTS = 9
+# The search goes on to the next of these counts only while least squares errs this much less.
+COMPONENT_LIMITS = 9, 18, 36, 72
+_CLEARLY_LESS = 0.9
+
 MOST_ROWS_LEFT_OUT_SINGLY = 200
 MOST_ROWS_IF_ROBUST = 10_000
 
@@ -44,9 +48,21 @@ def cross_validate(columns: Floats, p: int, path: Path, robust: bool) -> Floats:
     columns = columns.take(validated_rows(columns.shape[1], robust), axis=1)
     d, n = columns.shape
     # A robust fit in a fold needs two rows more than it has components and responses.
-    most = min(MOST_COMPONENTS, p, n // 2, n - 3 - (d - p) if robust else n - 2)
+    most = min(p, n // 2, n - 3 - (d - p) if robust else n - 2)
     if most < 1:
         raise InputError(f"{n} rows are too few to cross-validate; give the number of components")
+    # Predictors in mixed units need about a component each.
+    for limit in COMPONENT_LIMITS:
+        errors, scored = _curve(columns, p, path, robust, min(limit, most))
+        exhausted = limit >= most or len(errors) < limit
+        if exhausted or _least_squares_error(columns, p, scored) >= _CLEARLY_LESS * errors.min():
+            break
+    return errors
+
+
+def _curve(columns: Floats, p: int, path: Path, robust: bool, most: int) -> tuple[Floats, Flags]:
+    """The error for up to `most` components, and the rows that it was measured on."""
+    d, n = columns.shape
     fits = path(columns.copy(), p, range(1, most + 1))
     counts = range(1, max(1, *(len(fit.rotations) for fit in fits)) + 1)
     scored = np.ones(n, dtype=bool)
@@ -65,4 +81,17 @@ def cross_validate(columns: Floats, p: int, path: Path, robust: bool) -> Floats:
         except InputError as error:
             raise InputError(f"in cross-validation, with rows left out, {error}") from None
         squares += [np.square(residuals(fit, held_out)).sum() for fit in fits]
-    return np.sqrt(squares / ((d - p) * np.count_nonzero(scored)))
+    return np.sqrt(squares / ((d - p) * np.count_nonzero(scored))), scored
+
+
+def _least_squares_error(columns: Floats, p: int, scored: Flags) -> float:
+    """The generalised cross-validation error of all `p` predictors; infinite with few rows."""
+    rows = np.flatnonzero(scored)
+    if len(rows) < 2 * p:
+        return np.inf
+    centred = columns.take(rows[:: max(len(rows) // (50 * p), 1)], axis=1)
+    centre(centred)
+    X, Y = centred[:p].T, centred[p:].T
+    X /= np.maximum(np.linalg.norm(X, axis=0), 1e-300)
+    coef, _, rank, _ = np.linalg.lstsq(X, Y)
+    return float(np.sqrt(np.mean((Y - X @ coef) ** 2)) / (1 - (rank + 1) / len(X)))
