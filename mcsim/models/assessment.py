@@ -116,10 +116,19 @@ def _errors_left_out(
 
 def _advice(data: Columns, model: Model, parameters: Mapping[str, Any]) -> list[str]:
     notes = [] if model.converged else ["the fit did not converge"]
-    fit, (n, p) = model.components, data.X.shape
-    # Tables with more columns than rows are spectra or the like, in one unit.
-    if fit and not parameters["scale"] and len(fit.rotations) < p < n:
+    n, p = data.X.shape
+    if p > 1 and n > 4:
+        counters = np.flatnonzero((np.diff(data.rows) == np.diff(data.X, axis=0).T).all(axis=1))
+        notes += [
+            f"{data.predictors[j]!r} counts the rows, and was used as a predictor. If it only "
+            "names them, use --label or --exclude"
+            for j in counters
+        ]
+    # Tables with more columns than rows are spectra or the like, in one unit. And units do not
+    # matter to components that span all the predictors.
+    if not parameters.get("scale") and p < n and model.diagnostics.orthogonal_distance.any():
         spreads = np.median(abs(data.X - np.median(data.X, axis=0)), axis=0)
+        spreads = np.where(spreads > 0, spreads, (data.X - data.X[0]).std(axis=0))
         most, least = spreads.argmax(), np.where(spreads > 0, spreads, np.inf).argmin()
         if spreads[most] > _UNEVEN_SPREADS * spreads[least]:
             notes.append(

@@ -78,6 +78,21 @@ def test_settings_and_the_seed_reach_the_method(fit, table):
     assert list(record["coefficients"].values()) == pytest.approx(model.coef_)
 
 
+def test_a_row_counter_and_uneven_units_are_pointed_out(fit, table):
+    def warnings(*options):
+        return " ".join(json.loads(fit("--method", "pls", "--json", *options)[1])["warnings"])
+
+    assert not warnings()
+    table.assign(id=range(101, 141)).to_csv("data.csv", index=False)
+    assert "'id' counts the rows" in warnings()
+    dummies = pd.get_dummies(np.arange(40) % 3, prefix="kind", dtype=int)
+    table.assign(a=1000 * table["a"], b=1000 * table["b"]).join(dummies).to_csv(
+        "data.csv", index=False
+    )
+    assert "as much as 'kind_" in warnings("--components", "2")
+    assert not warnings("--components", "4")
+
+
 def test_every_format_gives_the_same_fit(fit, table):
     table.to_csv("data.tsv", sep="\t", index=False)
     table.to_csv("german.csv", sep=";", decimal=",", index=False, encoding="utf-8-sig")
