@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mcsim.contracts import Flags, Floats
-from mcsim.kernels.moments import moments, squared_distances, squared_lengths
+from mcsim.kernels.moments import inverse_root, moments, squared_distances, squared_lengths
 from mcsim.kernels.selection import median
 from mcsim.methods.mixture.predictors import divide
 from mcsim.methods.quantiles import chi_square
@@ -134,5 +134,9 @@ def _near(view: Floats, center: Floats, scatter: Floats, off: Floats) -> Flags:
 
 
 def _is_tight(white: Floats, group: Flags) -> bool:
-    own, rest = (np.linalg.slogdet(moments(white, rows)[1])[1] for rows in (group, ~group))
-    return bool(own < rest + len(white) * math.log(_TIGHT))
+    d = len(white)
+    own, rest = (
+        inverse_root(moments(white, rows)[1], 1.0, np.empty((d, d)), np.empty(d))
+        for rows in (group, ~group)
+    )
+    return own < rest + d * math.log(_TIGHT)

@@ -83,7 +83,7 @@ def assign(d: int, distances: Floats, log_odds: Floats, members: Floats) -> floa
     # A normal density's constant over the Cauchy's.
     constant = 0.5 * (d * math.log(_BACKGROUND_SPREAD / 2) + math.log(math.pi))
     constant -= math.lgamma((d + 1) / 2)
-    likelihood = 0.0
+    likelihood, product = 0.0, 1.0
     for i in range(members.shape[1]):
         stray = -0.5 * (d + 1) * math.log(1 + distances[INLIER, i] / _BACKGROUND_SPREAD)
         inlier = constant + log_odds[INLIER, i] - 0.5 * distances[INLIER, i] - stray
@@ -93,8 +93,10 @@ def assign(d: int, distances: Floats, log_odds: Floats, members: Floats) -> floa
         share = 1 / (a + b + c)
         members[INLIER, i], members[GROUP, i] = a * share, b * share
         members[BACKGROUND, i] = c * share
-        likelihood += stray + largest - math.log(share)
-    return likelihood
+        likelihood, product = likelihood + stray + largest, product * share
+        if product < 1e-200:
+            likelihood, product = likelihood - math.log(product), 1.0
+    return likelihood - math.log(product)
 
 
 @kernel

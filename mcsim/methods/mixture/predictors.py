@@ -52,14 +52,16 @@ def divide(white: Floats, rng: np.random.Generator) -> Division:
         members = start(np.zeros(len(rows)))
         likelihood = _fit(few, members, 1)
 
+    stream = stream_from(rng)
     guesses = [
-        *best_splits(few, stream_from(rng)),
-        tightest(few, max(len(rows) // 8, 3)),
+        *best_splits(few, stream),
+        tightest(few, max(len(rows) // 8, 3), stream),
         largest(squared_lengths(few), 0.4),
     ]
-    best, grouped = best_fit(lambda members, steps: _fit(few, members, steps), guesses)
-    parameters = d * (d + 3) / 2 + 1
-    if best > likelihood + parameters + _GAIN_PER_ROW * grouped[GROUP].sum():
+    # Chance alone gains about 1 for each of the group's parameters.
+    likelihood += d * (d + 3) / 2 + 1
+    best, grouped = best_fit(lambda members, steps: _fit(few, members, steps), guesses, likelihood)
+    if best > likelihood + _GAIN_PER_ROW * grouped[GROUP].sum():
         members = grouped
     if len(rows) < n:
         members = widen(members, rows, n)

@@ -37,8 +37,9 @@ def fit_responses(
 ) -> float:
     """Improve the memberships by up to `steps` of EM, and return the log likelihood.
 
-    `joint` has a regressor for each of the `penalties`, and then the responses. `found` (2, n)
-    gets the first response's fitted values, and the squared distances from the inliers' plane.
+    `joint` has a regressor for each of the `penalties`, and then the responses. `found` (3, n)
+    gets the first response's fitted values, the squared distances from the inliers' plane, and
+    the squared errors summed over the responses.
     """
     m, n = len(penalties), joint.shape[1]
     q = len(joint) - m
@@ -62,6 +63,9 @@ def fit_responses(
         for i in range(n):
             strays += members[BACKGROUND, i] * (distances[INLIER, i] < _FAR * q)
             found[0, i], found[1, i] = fitted[0, i], distances[INLIER, i]
+            found[2, i] = 0.0
+            for response in range(q):
+                found[2, i] += errors[response, i] ** 2
         strays = min(strays, _MOST_STRAYS * (inliers + group)) + 1
         modelled = math.log((inliers + group) / strays)
         for i in range(n):

@@ -8,7 +8,7 @@ from mcsim.contracts import Floats, Integers
 from mcsim.methods.mixture.parts import start
 
 _SEARCHED_ROWS = 300
-_FIRST_STEPS = 4
+_FIRST_STEPS = 3
 _FINALISTS = 2
 MOST_STEPS = 20
 
@@ -19,13 +19,24 @@ def subsample(n: int, d: int, rng: np.random.Generator) -> Integers:
     return np.arange(n) if n <= size else rng.choice(n, size, replace=False)
 
 
-def best_fit(fit: Callable[[Floats, int], float], groups: Iterable[Floats]) -> tuple[float, Floats]:
+def best_fit(
+    fit: Callable[[Floats, int], float], groups: Iterable[Floats], least: float
+) -> tuple[float, Floats]:
     """The best log likelihood and its memberships, starting from each guess at the group.
 
     `fit(members, steps)` works in place, and gives -inf for memberships that are inadmissible.
+    Starts that are still below `least` after a few steps are given up.
     """
     starts = [start(group) for group in {group.tobytes(): group for group in groups}.values()]
     # Rounding keeps the order of starts that reach the same fit free of rounding error.
-    starts.sort(key=lambda members: -round(fit(members, _FIRST_STEPS), 6))
-    finalists = [(fit(members, MOST_STEPS), members) for members in starts[:_FINALISTS]]
-    return max(finalists, key=lambda finalist: round(finalist[0], 6))
+    tried = sorted(((round(fit(each, _FIRST_STEPS), 6), each) for each in starts), key=_loss)
+    finalists = [
+        (round(fit(members, MOST_STEPS), 6), members)
+        for likelihood, members in tried[:_FINALISTS]
+        if likelihood > least
+    ]
+    return min(finalists or tried, key=_loss)
+
+
+def _loss(result: tuple[float, Floats]) -> float:
+    return -result[0]

@@ -20,7 +20,9 @@ _GAIN, _GAIN_PER_ROW = 7.0, 0.06
 _APART = 5.0
 # The gain for which a later fit without a group replaces the one that started from all rows.
 _SECOND_GAIN = 2.0
-_MCD_STARTS = 32
+# Rows are worth keeping if they raise the inliers' squared errors by less than this factor.
+TOLERATED_HARM = 1.25
+_MCD_STARTS = 24
 
 
 def tame_rows(standard: Floats) -> Flags:
@@ -30,15 +32,16 @@ def tame_rows(standard: Floats) -> Flags:
 
 
 def select_mixture(
-    joint: Floats, penalties: Floats, axes: int, strong: int, rng: np.random.Generator
+    joint: Floats, penalties: Floats, axes: int, strong: int, share: float, rng: np.random.Generator
 ) -> Floats:
     """The memberships in the chosen mixture, whose plane passes near at least half of the rows.
 
     Starts are sought in the responses together with the first `axes` or `strong` regressors.
+    These rows stand for that `share` of the data.
     """
     m, n = len(penalties), joint.shape[1]
     q = len(joint) - m
-    found, near = np.empty((2, n)), chi_square(q, 0.99)
+    found, near = np.empty((3, n)), chi_square(q, 0.99)
 
     def fit(members: Floats, steps: int) -> float:
         likelihood = fit_responses(joint, penalties, members, steps, found)
@@ -52,21 +55,30 @@ def select_mixture(
     if np.count_nonzero(tame) < FEWEST_ROWS:
         return members
 
+    squares = found[2].copy()
     guesses = [
         *_joint_splits(np.concatenate([joint[:axes], joint[m:]]), q, tame, rng),
         *(np.maximum(largest(values, 0.4), ~tame) for values in (found[0], -found[0], found[1])),
         _outside_mcd(np.concatenate([joint[:strong], joint[m:].clip(-WILD, WILD)]), rng),
     ]
-    best, grouped = best_fit(fit, guesses)
-    if best == -np.inf:
+    best, grouped = best_fit(fit, guesses, likelihood - _SECOND_GAIN)
+    if best <= likelihood + _SECOND_GAIN:
         return members
     second = ungrouped(grouped[INLIER])
     if (other := fit(second, MOST_STEPS)) > likelihood + _SECOND_GAIN:
-        likelihood, members = other, second
+        likelihood, members, squares = other, second, found[2].copy()
     if best <= likelihood + max(_GAIN + 2 * (q - 1), _GAIN_PER_ROW * n):
         return members
+
     fit(grouped.copy(), 1)
-    return grouped if grouped[GROUP] @ (found[1] - q - _APART) > 0 else members
+    inliers, group = grouped[INLIER], grouped[GROUP]
+    apart = group @ (found[1] - q - _APART) > 0
+    # Real data often hold two populations, which one plane serves nearly as well as two.
+    harmless = (
+        group @ (members[INLIER] - 0.5) > 0 and inliers @ (squares - TOLERATED_HARM * found[2]) < 0
+    )
+    most = share * np.count_nonzero(found[1] <= near) >= 0.4 * n
+    return grouped if apart and most and not harmless else members
 
 
 def _joint_splits(view: Floats, q: int, tame: Flags, rng: np.random.Generator) -> Floats:

@@ -12,6 +12,7 @@ from mcsim.kernels.products import accumulate, project
 from mcsim.kernels.sorting import empty_block, sort_lanes
 
 _TURNS = 4
+_PROBE_BLOCKS = 4
 
 
 @kernel
@@ -67,14 +68,32 @@ def best_splits(white: Floats, stream: Stream) -> Floats:
     return minorities
 
 
-def tightest(white: Floats, size: int) -> Floats:
-    """1s for the `size` rows that lie closest around one of 32 evenly spaced rows."""
-    lengths = np.einsum("ij,ij->j", white, white)
-    probes = slice(None, None, -(-len(lengths) // 32))
-    distances = lengths[probes, None] + lengths - 2 * white[:, probes].T @ white
-    radii = np.partition(distances, size - 1)[:, size - 1]
-    best = radii.argmin()
-    return (distances[best] <= 2 * radii[best] + 1e-9).astype(np.float64)
+@kernel
+def tightest(white: Floats, size: int, stream: Stream) -> Floats:
+    """1s for the rows around the random probe whose `size` nearest rows lie closest.
+
+    They reach twice as far in squared distance, to take in all of a point mass.
+    """
+    d, n = white.shape
+    probes, distances, ordered = empty_block(d), empty_block(n), empty_block(n + 1)
+    group, least = np.empty(n), np.inf
+    for _ in range(_PROBE_BLOCKS):
+        for lane in range(WIDTH):
+            row = draw_below(stream, n)
+            for j in range(d):
+                probes[j, lane] = white[j, row]
+        for i in range(n):
+            squares = splat(1e-9)
+            for j in range(d):
+                squares += (load(probes, j) - white[j, i]) * (load(probes, j) - white[j, i])
+            store(distances, i, squares)
+        sort_lanes(distances, n, ordered)
+        for lane in range(WIDTH):
+            if ordered[size - 1, lane] < least * (1 - 1e-9):
+                least = ordered[size - 1, lane]
+                for i in range(n):
+                    group[i] = distances[i, lane] <= 2 * least
+    return group
 
 
 def largest(values: Floats, share: float) -> Floats:

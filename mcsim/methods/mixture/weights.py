@@ -17,6 +17,8 @@ from mcsim.methods.scatter.standardise import median_and_unit
 # A row set aside returns with at least this chance of being an inlier. A cluster returns as a
 # whole if that is its rows' mean chance in a fit that includes them.
 _ROW_RETURNS, _CLUSTER_RETURNS = 0.2, 0.8
+# A cluster that multiplies the core's squared errors by this is not worth a trial in PLS.
+_RUINOUS = 3.0
 
 
 class Weights(NamedTuple):
@@ -42,7 +44,7 @@ def weigh_rows(columns: Floats, p: int, rng: np.random.Generator) -> Weighings:
     """Weigh the rows of `columns`, which are `p` predictors and then the responses."""
     core, joint, penalties = _regressors(columns, p, rng)
     q, n = len(columns) - p, columns.shape[1]
-    found = np.empty((2, n))
+    found = np.empty((3, n))
 
     def improve(used: Flags, steps: int) -> None:
         part, some = members.compress(used, axis=1), found.compress(used, axis=1)
@@ -58,7 +60,8 @@ def weigh_rows(columns: Floats, p: int, rng: np.random.Generator) -> Weighings:
     searched = rows[subsample(len(rows), len(joint), rng)]
     axes = min(searchable_axes(n), len(core.scores), WIDTH - 1)
     strong = min(strong_axes(core.deviations) or 4, axes)
-    chosen = select_mixture(joint.take(searched, axis=1), penalties, axes, strong, rng)
+    few = joint.take(searched, axis=1)
+    chosen = select_mixture(few, penalties, axes, strong, len(rows) / n, rng)
     members = widen(chosen, searched, n)
     if len(searched) < len(rows):
         improve(core.rows, 4)
@@ -71,8 +74,10 @@ def weigh_rows(columns: Floats, p: int, rng: np.random.Generator) -> Weighings:
         with_rows = weights(core.rows | (aside & (members[INLIER] > _ROW_RETURNS)))
     if (clustered := aside & core.clustered).any():
         members[:, clustered] = ungrouped(np.ones(1))
-        improve(~core.wild, 10)
-        if members[INLIER, clustered].mean() > _CLUSTER_RETURNS:
+        before = alone.values @ found[2]
+        improve(~core.wild, 5)
+        fits = members[INLIER, clustered].mean() > _CLUSTER_RETURNS
+        if fits and alone.values @ found[2] <= _RUINOUS * before:
             with_clusters = weights(~core.wild)
     return Weighings(alone, with_rows, with_clusters)
 

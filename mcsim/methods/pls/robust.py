@@ -7,13 +7,11 @@ import numpy as np
 
 from mcsim.contracts import Floats, Sample, checked_by
 from mcsim.kernels.moments import squared_lengths
+from mcsim.methods.mixture.selection import TOLERATED_HARM
 from mcsim.methods.mixture.weights import Weighings, weigh_rows
 from mcsim.methods.pls.fitting import Components, check_components, fit_pls
 from mcsim.methods.pls.model import PLSFit, residuals
 from mcsim.methods.pls.spectrum import Spectrum
-
-# Returning rows may raise the core's squared residuals by this factor, beyond its own overfit.
-_TOLERATED_HARM = 1.25
 
 
 @checked_by(check_components)
@@ -68,7 +66,7 @@ def _widen(
         (wider,) = spectra[key].fits((count,), rank)
         freedom = min(2 * count + 1, 0.8 * core.count)
         overfit = (core.count + freedom) / (core.count - freedom)
-        if _loss(wider, core) <= _TOLERATED_HARM * overfit * _loss(fit, core):
+        if _loss(wider, core) <= TOLERATED_HARM * overfit * _loss(fit, core):
             wider.outliers = weights.outliers | barred
             return wider
     return fit

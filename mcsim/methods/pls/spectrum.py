@@ -5,13 +5,15 @@ slopes rare but large errors.
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from scipy.special import betainc
 
 from mcsim.contracts import Flags, Floats
+from mcsim.kernels.jit import kernel
 from mcsim.kernels.moments import squared_lengths, weighted_mean
-from mcsim.kernels.vectors import symmetric_eigen
+from mcsim.kernels.vectors import dot, symmetric_eigen
 from mcsim.methods.mixture.core import GAP
 from mcsim.methods.pls.model import PLSFit
 from mcsim.methods.pls.simpls import simpls_fits
@@ -48,32 +50,21 @@ class Spectrum:
             self._axes = self._axes / self._lengths[:, None] @ x.T
         self._parts = y @ x.T @ self._axes.T / self._lengths
         self._errors = y - self._parts / self._lengths @ self._axes @ x
-        # An unresolved axis may be a predictor in a small unit, which must not be dropped.
-        complete = rank == p or p >= self.count - 1
-        self._chances = self._test_tails() if complete and rank > 1 else np.zeros(rank)
 
-    def _test_tails(self) -> Floats:
+    @cached_property
+    def _chances(self) -> Floats:
         """For each depth, the p-value of "the later components are unrelated to the responses".
 
         It is 0 where they do not look like noise. Each response has two tests of the share of its
         residuals that they explain: the F test, and one that counts each by its variance (Goeman's
         global test), which needs no spare rows. Both use the beta law with the right moments.
         """
-        squares = self._parts**2
-        freedom = self.count - 1 - np.arange(len(self._lengths))
-        unexplained = _tails(squares) + np.einsum("ij,ij->i", self._errors, self._errors)[:, None]
-        emphasis = np.ones((2, 1, len(freedom)))
-        emphasis[1] = self._lengths**2
-        first, second = _tails(emphasis) / emphasis, _tails(emphasis**2) / emphasis**2
-        with np.errstate(all="ignore"):
-            share = _tails(emphasis * squares) / (emphasis * unexplained)
-            mean = first / freedom
-            size = mean * (1 - mean) * (freedom + 2) / (2 * (second / freedom - mean**2)) - 1
-            chances = betainc((1 - mean) * size, mean * size, np.maximum(1 - share, 0))
-        if self.count - 1 - len(freedom) < 1.5:
-            chances[0] = 1.0
-        noise = (first[1, 0] ** 2 >= _FLAT * first[0, 0] * second[1, 0]) & (freedom > 2)
-        return np.where(noise, chances.min(axis=(0, 1)) * len(squares), 0.0)
+        rank = len(self._lengths)
+        # An unresolved axis may be a predictor in a small unit, which must not be dropped.
+        if rank < 2 or rank < self.p < self.count - 1:
+            return np.zeros(rank)
+        laws = _beta_laws(self._lengths, self._parts, self._errors, self.count)
+        return betainc(*laws).min(axis=0) * len(self._parts)
 
     def possible_depth(self, count: int) -> int | None:
         """The least depth from `count` on after which there may be only unrelated noise."""
@@ -135,6 +126,29 @@ def _first(flags: Flags, start: int) -> int | None:
     return start + int(places[0]) if len(places) else None
 
 
-def _tails(values: Floats) -> Floats:
-    """The sums from each place to the end of the last axis."""
-    return values[..., ::-1].cumsum(axis=-1)[..., ::-1]
+@kernel
+def _beta_laws(lengths: Floats, parts: Floats, errors: Floats, count: float) -> Floats:
+    """The (3, 2 q, depths) arguments of the incomplete beta function that give the p-values."""
+    q, rank = parts.shape
+    laws = np.ones((3, 2 * q, rank))
+    for response in range(q):
+        rest = dot(errors[response], errors[response])
+        explained = emphasised = first = second = 0.0
+        for depth in range(rank - 1, -1, -1):
+            variance, square = (lengths[depth] / lengths[0]) ** 2, parts[response, depth] ** 2
+            explained, emphasised = explained + square, emphasised + variance * square
+            first, second = first + variance, second + variance**2
+            freedom, later, whole = count - 1 - depth, rank - depth, explained + rest
+            if freedom <= 2 or whole == 0 or first**2 < _FLAT * later * second:
+                laws[2, response, depth] = 0.0
+                continue
+            mean = first / (variance * freedom)
+            spread = second / (variance**2 * freedom) - mean**2
+            if mean < 1 and spread > 1e-12:
+                size = mean * (1 - mean) * (freedom + 2) / (2 * spread) - 1
+                laws[0, response, depth], laws[1, response, depth] = (1 - mean) * size, mean * size
+                laws[2, response, depth] = max(1 - emphasised / (variance * whole), 0.0)
+            if freedom - later >= 1.5:
+                laws[0, q + response, depth] = (freedom - later) / 2
+                laws[1, q + response, depth], laws[2, q + response, depth] = later / 2, rest / whole
+    return laws
