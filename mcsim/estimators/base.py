@@ -13,7 +13,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mcsim.contracts import Flags, Floats
 from mcsim.errors import InputError
-from mcsim.estimators.inputs import column_names, random_stream, training_data
+from mcsim.estimators.inputs import column_names, random_stream, refuse_text, training_data
+from mcsim.methods.inputs import refuse_missing
 from mcsim.models.diagnostics import Diagnostics
 from mcsim.models.model import Method, Model
 from mcsim.parameters import bind_parameters
@@ -89,7 +90,11 @@ class LinearEstimator(RegressorMixin, BaseEstimator):
 
     def _rows(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
-        return validate_data(self, X, reset=False, dtype=np.float64)
+        refuse_text(X)
+        rows = validate_data(self, X, reset=False, dtype=np.float64, ensure_all_finite=False)
+        if not np.isfinite(rows.sum()):
+            refuse_missing(rows.T, lambda column: repr(self.model_.predictors[column]))
+        return rows
 
     def __sklearn_is_fitted__(self) -> bool:
         return "model_" in vars(self)

@@ -43,7 +43,8 @@ def training_data(estimator: BaseEstimator, X: Any, y: Any) -> Training:
         if predictors:
             estimator.feature_names_in_ = np.array(predictors, dtype=object)
     else:
-        _refuse_text(X)
+        refuse_text(X)
+        refuse_text(y)
         options = {"dtype": np.float64, "ensure_all_finite": False}
         separately = {**options, "ensure_min_samples": 2}, {**options, "ensure_2d": False}
         rows, targets = validate_data(estimator, X, y, validate_separately=separately)
@@ -73,11 +74,16 @@ def column_names(data: Any) -> tuple[str, ...] | None:
     return names if set(map(type, names)) == {str} and len(set(names)) == len(names) else None
 
 
-def _refuse_text(X: Any) -> None:
-    if _is_pandas(X) and X.ndim == 2:
-        for name, column in X.items():
-            if column.dtype.kind == "O" and any(isinstance(cell, str) for cell in column):
-                raise InputError(f"the column {name!r} holds text; code it as numbers, or drop it")
+def refuse_text(data: Any) -> None:
+    """Refuse a pandas column of text or times, which scikit-learn would turn into numbers."""
+    if not _is_pandas(data):
+        return
+    frame = data if data.ndim == 2 else data.to_frame(data.name or "y")
+    for position, (name, dtype) in enumerate(frame.dtypes.items()):
+        if dtype.kind in "Mm":
+            raise InputError(f"the column {name!r} holds times; make them numbers, such as days")
+        if dtype.kind == "O" and any(isinstance(cell, str) for cell in frame.iloc[:, position]):
+            raise InputError(f"the column {name!r} holds text; code it as numbers, or drop it")
 
 
 def random_stream(random_state: Any) -> np.random.Generator:

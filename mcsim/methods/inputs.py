@@ -1,7 +1,8 @@
 """A sample's arrays, checked, in the layout that the kernels use."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -53,9 +54,8 @@ def joint_columns(sample: Sample) -> tuple[Floats, Floats]:
     variation = np.empty(p + q)
     faulty = _measure(columns, variation)
     if faulty >= 0:
-        raise InputError(
-            _missing_cells(sample, columns) or _fault(columns[faulty], column_name(sample, faulty))
-        )
+        refuse_missing(columns, partial(column_name, sample))
+        raise InputError(_fault(columns[faulty], column_name(sample, faulty)))
     return columns, variation
 
 
@@ -84,17 +84,19 @@ def _measure(columns: Floats, variation: Floats) -> int:
     return -1
 
 
-def _missing_cells(sample: Sample, columns: Floats) -> str:
+def refuse_missing(columns: Floats, name_of: Callable[[int], str]) -> None:
+    """Raise an `InputError` that names the missing and infinite cells, if there are any."""
     missing = ~np.isfinite(columns)
     faulty = np.flatnonzero(missing.any(axis=1))
     parts = []
     for column in faulty[:_NAMED]:
         rows = np.flatnonzero(missing[column]) + 1
         place = f"row{'s' * (len(rows) > 1)} {_listed(map(str, rows), len(rows))}"
-        parts.append(f"{column_name(sample, column)} is missing or infinite in {place}")
+        parts.append(f"{name_of(column)} is missing or infinite in {place}")
     if len(faulty) > _NAMED:
         parts.append(f"so are cells of {len(faulty) - _NAMED:,} more columns")
-    return f"{'; '.join(parts)} (counting from 1)" if parts else ""
+    if parts:
+        raise InputError(f"{'; '.join(parts)} (counting from 1)")
 
 
 def _fault(values: Floats, name: str) -> str:

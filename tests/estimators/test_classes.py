@@ -108,6 +108,12 @@ def test_data_frames_are_checked_by_name(data):
         model.predict(X[list("bacd")])
     with pytest.raises(InputError, match="in the order"):
         model.diagnose(X, Y[["v", "u"]])
+    with pytest.raises(InputError, match="'b' is missing or infinite in rows 3, 80 "):
+        model.predict(X.assign(b=X["b"].drop([2, 79])))
+    with pytest.raises(InputError, match="'a' holds times"):
+        model.predict(X.assign(a=pd.date_range("2024-01-01", periods=80)))
+    with pytest.raises(InputError, match="'u' holds text"):
+        MM().fit(X, Y["u"].astype(str))
     assert not hasattr(model.fit(*data), "feature_names_in_")
     with pytest.raises(InputError, match="'code' holds text"):
         model.fit(X.assign(code="12"), Y)
