@@ -93,7 +93,7 @@ class PLS(_Components):
     Parameters
     ----------
     n_components : how many components, or "cv" to choose by cross-validation
-    scale : whether to divide each predictor by its standard deviation first
+    scale : whether to divide each column by its standard deviation first
     """
 
     _method = pls
@@ -113,7 +113,7 @@ class PLSSD(_Robust):
     weights : "smooth" gives far rows no weight; "huber" resists much less
     directions : normals of hyperplanes through random rows, or Gaussian vectors
     n_directions : how many directions to project on
-    scale : whether to divide each predictor by its median absolute deviation first
+    scale : whether to divide each column by its median absolute deviation first
     random_state : a seed, a NumPy generator, or None for a fresh stream
     """
 
@@ -142,7 +142,7 @@ class PLSKurSD(_Robust):
     Parameters
     ----------
     n_components : how many components, or "cv" to choose by robust cross-validation
-    scale : whether to divide each predictor by its median absolute deviation first
+    scale : whether to divide each column by its median absolute deviation first
     random_state : a seed, a NumPy generator, or None for a fresh stream
     """
 
@@ -157,7 +157,7 @@ class RSIMPLS(_Robust):
     n_components : how many components, or "cv" to choose by robust cross-validation
     alpha : about the share of rows assumed clean, from 0.5 to 1. The default is 0.5, or 0.75
         with fewer than 10 rows per component and response
-    scale : whether to divide each predictor by its median absolute deviation first
+    scale : whether to divide each column by its median absolute deviation first
     random_state : a seed, a NumPy generator, or None for a fresh stream
     """
 
@@ -185,7 +185,7 @@ class PRM(_Robust):
     Parameters
     ----------
     n_components : how many components, or "cv" to choose by robust cross-validation
-    scale : whether to divide each predictor by its median absolute deviation first
+    scale : whether to divide each column by its median absolute deviation first
     random_state : has no effect, since the method draws nothing
     """
 
@@ -199,7 +199,7 @@ class RobustPLS(_Robust):
     Parameters
     ----------
     n_components : how many components, or "cv" to choose by robust cross-validation
-    scale : whether to divide each predictor by its median absolute deviation first
+    scale : whether to divide each column by its median absolute deviation first
     random_state : a seed, a NumPy generator, or None for a fresh stream
     """
 

@@ -186,6 +186,17 @@ def test_cross_validation_goes_past_nine_components_only_where_they_fall_short(k
     assert np.std(kind("cv").fit(mixed, y).predict(mixed) - X.sum(axis=1)) < 0.15
 
 
+@pytest.mark.parametrize("kind", [PLS, RSIMPLS, RobustPLS])
+def test_a_response_in_a_small_unit_is_not_neglected(kind):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(250, 8))
+    signal = np.column_stack([X[:, :4].sum(axis=1), X[:, 4:].sum(axis=1)])
+    Y, units = signal + 0.2 * rng.normal(size=(250, 2)), np.array([1e5, 1])
+    assert np.std(kind("cv").fit(X, Y * units).predict(X) / units - signal) < 0.1
+    mixed, even = (kind(3, scale=True).fit(X, Y * u).predict(X) / u for u in (units, 1))
+    assert mixed == pytest.approx(even, abs=1e-6)
+
+
 def test_in_a_pipeline_and_a_grid_search(data):
     X, y = data[0], data[1][:, 0]
     pipeline = make_pipeline(RobustScaler(), RobustPLS())

@@ -20,7 +20,7 @@ def pls(
     Parameters
     ----------
     n_components : how many components, or "cv" to choose by cross-validation
-    scale : whether to divide each predictor by its standard deviation first
+    scale : whether to divide each column by its standard deviation first
     """
     check_components(sample, n_components)
     return fit_pls(sample, classical_path, n_components, scale, robust=False)

@@ -15,7 +15,7 @@ from mcsim.methods.scatter.standardise import centre
 Path: TypeAlias = Callable[[Floats, int, Sequence[int]], list[PLSFit]]
 
 # The search goes on to the next of these counts only while least squares errs this much less.
-COMPONENT_LIMITS = 9, 18, 36, 72
+COMPONENT_LIMITS = 9, 27, 81
 _CLEARLY_LESS = 0.9
 
 MOST_ROWS_LEFT_OUT_SINGLY = 200
@@ -39,11 +39,12 @@ def fold_numbers(n: int) -> Integers:
     return np.random.default_rng(0).permutation(n) % (10 if n < 10_000 else 5)
 
 
-def cross_validate(columns: Floats, p: int, path: Path, robust: bool) -> Floats:
-    """The root mean squared error of prediction for 1, 2, ... components (RMSECV).
+def cross_validate(columns: Floats, p: int, path: Path, robust: bool) -> tuple[int, Floats]:
+    """The best count, and the root mean squared error for 1, 2, ... components (RMSECV).
 
     The robust form (R-RMSECV; Engelen and Hubert, 2005) scores only the rows whose residual
-    distance is within its cutoff for every number of components.
+    distance is within its cutoff for every number of components. To choose the count, each
+    response's error is divided by its least, or the response in the largest unit would decide.
     """
     columns = columns.take(validated_rows(columns.shape[1], robust), axis=1)
     d, n = columns.shape
@@ -53,15 +54,18 @@ def cross_validate(columns: Floats, p: int, path: Path, robust: bool) -> Floats:
         raise InputError(f"{n} rows are too few to cross-validate; give the number of components")
     # Predictors in mixed units need about a component each.
     for limit in COMPONENT_LIMITS:
-        errors, scored = _curve(columns, p, path, robust, min(limit, most))
-        exhausted = limit >= most or len(errors) < limit
-        if exhausted or _least_squares_error(columns, p, scored) >= _CLEARLY_LESS * errors.min():
+        squares, scored = _curves(columns, p, path, robust, min(limit, most))
+        least = squares.min(axis=0)
+        if limit >= most or len(squares) < limit:
             break
-    return errors
+        if not (_least_squares_errors(columns, p, scored) < _CLEARLY_LESS * np.sqrt(least)).any():
+            break
+    relative = squares / np.maximum(least, 1e-20 * squares.max(axis=0) + 1e-300)
+    return int(relative.sum(axis=1).argmin()) + 1, np.sqrt(squares.mean(axis=1))
 
 
-def _curve(columns: Floats, p: int, path: Path, robust: bool, most: int) -> tuple[Floats, Flags]:
-    """The error for up to `most` components, and the rows that it was measured on."""
+def _curves(columns: Floats, p: int, path: Path, robust: bool, most: int) -> tuple[Floats, Flags]:
+    """The (counts, q) mean squared errors of up to `most` components, and the rows scored."""
     d, n = columns.shape
     fits = path(columns.copy(), p, range(1, most + 1))
     counts = range(1, max(1, *(len(fit.rotations) for fit in fits)) + 1)
@@ -73,25 +77,25 @@ def _curve(columns: Floats, p: int, path: Path, robust: bool, most: int) -> tupl
             raise InputError("no row fits well for every number of components; give that number")
 
     folds = fold_numbers(n)
-    squares = np.zeros(len(counts))
+    squares = np.zeros((len(counts), d - p))
     for fold in np.unique(folds[scored]):
         held_out = columns.compress((folds == fold) & scored, axis=1)
         try:
             fits = path(columns.compress(folds != fold, axis=1), p, counts)
         except InputError as error:
             raise InputError(f"in cross-validation, with rows left out, {error}") from None
-        squares += [np.square(residuals(fit, held_out)).sum() for fit in fits]
-    return np.sqrt(squares / ((d - p) * np.count_nonzero(scored))), scored
+        squares += [np.square(residuals(fit, held_out)).sum(axis=1) for fit in fits]
+    return squares / np.count_nonzero(scored), scored
 
 
-def _least_squares_error(columns: Floats, p: int, scored: Flags) -> float:
-    """The generalised cross-validation error of all `p` predictors; infinite with few rows."""
+def _least_squares_errors(columns: Floats, p: int, scored: Flags) -> Floats:
+    """The generalised cross-validation errors of all `p` predictors; infinite with few rows."""
     rows = np.flatnonzero(scored)
     if len(rows) < 2 * p:
-        return np.inf
+        return np.full(len(columns) - p, np.inf)
     centred = columns.take(rows[:: max(len(rows) // (50 * p), 1)], axis=1)
     centre(centred)
     X, Y = centred[:p].T, centred[p:].T
     X /= np.maximum(np.linalg.norm(X, axis=0), 1e-300)
     coef, _, rank, _ = np.linalg.lstsq(X, Y)
-    return float(np.sqrt(np.mean((Y - X @ coef) ** 2)) / (1 - (rank + 1) / len(X)))
+    return np.sqrt(np.mean((Y - X @ coef) ** 2, axis=0)) / (1 - (rank + 1) / len(X))

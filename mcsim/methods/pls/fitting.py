@@ -53,8 +53,7 @@ def fit_pls(
         path = partial(_scaled, path, robust)
     cv_errors = None
     if n_components == "cv":
-        cv_errors = cross_validate(columns, p, path, robust)
-        n_components = int(cv_errors.argmin()) + 1
+        n_components, cv_errors = cross_validate(columns, p, path, robust)
 
     (fit,) = path(columns, p, (n_components,))
     fit.cv_errors = cv_errors
@@ -81,10 +80,7 @@ def _report_constants(sample: Sample, variation: Floats, p: int) -> None:
 def _scaled(
     path: Path, robust: bool, columns: Floats, p: int, counts: Sequence[int]
 ) -> list[PLSFit]:
-    """Run `path` with the predictors in comparable units, and restore the fits to the data's own.
-
-    The responses share one unit, because the robust methods weigh them against the predictors.
-    """
+    """Run `path` with all variables in comparable units, and restore the fits to the data's own."""
     if robust:
         origin, unit = median_and_unit(columns)
         columns = columns - origin[:, None]
@@ -92,7 +88,7 @@ def _scaled(
         origin = centre(columns)
         unit = np.sqrt(np.einsum("ij,ij->i", columns, columns) / (columns.shape[1] - 1))
         unit[unit == 0] = 1.0
-    y_unit = unit[p:] = unit[p:].max()
+    y_unit = unit[p:]
     columns /= unit[:, None]
     fits = path(columns, p, counts)
     for fit in fits:
@@ -101,6 +97,6 @@ def _scaled(
         fit.rotations, fit.loadings = fit.rotations / unit[:p], fit.loadings * unit[:p]
         fit.coef = fit.coef * (y_unit / unit[:p, None])
         fit.intercept = fit.center[p:] - fit.center[:p] @ fit.coef
-        fit.residual_scatter = fit.residual_scatter * y_unit**2
-        fit.scale = fit.scale and fit.scale * y_unit
+        fit.residual_scatter = fit.residual_scatter * np.outer(y_unit, y_unit)
+        fit.scale = fit.scale and fit.scale * float(y_unit[0])
     return fits

@@ -57,7 +57,7 @@ def pls_sd(
     weights : "smooth" gives far rows no weight; "huber", as in the slides, resists much less
     directions : normals of hyperplanes through random rows, or Gaussian vectors, as in the slides
     n_directions : how many directions to project on
-    scale : whether to divide each predictor by its median absolute deviation first
+    scale : whether to divide each column by its median absolute deviation first
     """
     check_components(sample, n_components)
 
@@ -81,7 +81,7 @@ def pls_kursd(
     Parameters
     ----------
     n_components : how many components, or "cv" to choose by robust cross-validation
-    scale : whether to divide each predictor by its median absolute deviation first
+    scale : whether to divide each column by its median absolute deviation first
     """
     check_components(sample, n_components)
 

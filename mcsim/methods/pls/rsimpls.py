@@ -48,7 +48,7 @@ def rsimpls(
     n_components : how many components, or "cv" to choose by robust cross-validation
     alpha : about the share of rows assumed clean. The default is 0.5, or 0.75 with fewer than
         10 rows per component and response, where 0.5 is erratic
-    scale : whether to divide each predictor by its median absolute deviation first
+    scale : whether to divide each column by its median absolute deviation first
     """
     _check(sample, n_components)
     return fit_pls(sample, partial(_path, rng, alpha), n_components, scale, robust=True)
