@@ -20,6 +20,8 @@ from mcsim.parameters import bind_parameters
 _STUDIES_ONLY = {"oracle_pls"}
 # Unscaled components are made of the predictors that vary most; past this ratio, of those alone.
 _UNEVEN_SPREADS = 100
+# This many cutoffs out, a row's predictors are more likely mistyped than merely unusual.
+_WILD_LEVERAGE = 3
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,7 @@ def assess(data: Columns, method: str, parameters: Mapping[str, Any], seed: int)
         warnings.simplefilter("always", DataWarning)
         model = _fit(data, slice(None), method, parameters, seed)
     notes = list(dict.fromkeys(str(warning.message) for warning in caught))
-    notes += _advice(data, model, parameters)
+    notes += _advice(data, model, parameters) + _leverage_advice(data, model, method, parameters)
 
     classical = "pls" if model.components else "ols"
     shared = {name: parameters[name] for name in ("n_components", "scale") if name in parameters}
@@ -137,3 +139,19 @@ def _advice(data: Columns, model: Model, parameters: Mapping[str, Any]) -> list[
                 "differ, use --scale"
             )
     return notes
+
+
+def _leverage_advice(
+    data: Columns, model: Model, method: str, parameters: Mapping[str, Any]
+) -> list[str]:
+    """A method that resists only outlying responses passes through a wild row, and keeps it."""
+    if method not in ("huber", "l1") and parameters.get("width", "robust") == "robust":
+        return []
+    found = model.diagnostics
+    kept = np.where(found.outliers, 0.0, found.score_distance)
+    if kept.max() <= _WILD_LEVERAGE * found.cutoffs.score:
+        return []
+    return [
+        f"the predictors of row {data.rows[kept.argmax()]} lie far out, and {method} does not "
+        "resist such rows. Check it, and compare with --method mm"
+    ]

@@ -93,6 +93,14 @@ def test_a_row_counter_and_uneven_units_are_pointed_out(fit, table):
     assert not warnings("--components", "4")
 
 
+@pytest.mark.parametrize("method", ["huber", "l1"])
+def test_a_wild_row_that_captures_the_fit_is_pointed_out(fit, table, method):
+    assert not fit("--method", method)[2]
+    table.loc[9, "a"] = -999
+    table.to_csv("data.csv", index=False)
+    assert "predictors of row 10 lie far out" in fit("--method", method)[2]
+
+
 def test_every_format_gives_the_same_fit(fit, table):
     table.to_csv("data.tsv", sep="\t", index=False)
     table.to_csv("german.csv", sep=";", decimal=",", index=False, encoding="utf-8-sig")
