@@ -92,7 +92,7 @@ def fit(
 
     written = []
     if out:
-        diagnostics = found.model.diagnose(rows.X, rows.Y)
+        diagnostics = found.model.diagnose(rows.X, rows.Y) if predict else found.model.diagnostics
         # The byte order mark tells Excel that the labels are UTF-8.
         text = fit_records.predictions_csv(rows, table.responses, diagnostics)
         files.write(out, text if text.isascii() else text.encode("utf-8-sig"))

@@ -64,8 +64,8 @@ class LinearEstimator(RegressorMixin, BaseEstimator):
     def diagnose(self, X: ArrayLike | None = None, y: ArrayLike | None = None) -> Diagnostics:
         """The distances and class of each training row, or of the rows of `X`.
 
-        New rows are judged by the training cutoffs. Where `y` is not given or is NaN, so is the
-        residual distance.
+        The rows of `X` are taken to be new, so the PLS family widens its cutoffs for them. Where
+        `y` is not given or is NaN, so is the residual distance.
         """
         if X is None:
             if y is not None:

@@ -11,6 +11,7 @@ from mcsim.errors import InputError
 from mcsim.methods.pls.model import PLSFit
 from mcsim.models.diagnostics import Cutoffs, Diagnostics
 from mcsim.models.distances import ComponentRuler, Distances, RegressionRuler
+from mcsim.models.optimism import optimism
 
 Method: TypeAlias = Callable[..., Fit]
 
@@ -120,9 +121,18 @@ class Model:
         return self._ruler.scores(X)
 
     def diagnose(self, X: Floats, Y: Floats) -> Diagnostics:
-        """The diagnostics of any rows, by the training cutoffs. `Y` is NaN where it is unknown."""
+        """The diagnostics of new rows. `Y` is NaN where it is unknown."""
         distances = self._ruler.distances(X, Y)
-        return Diagnostics(Y, self.predict(X), *distances, self.diagnostics.cutoffs)
+        return Diagnostics(Y, self.predict(X), *distances, self._new_cutoffs)
+
+    @cached_property
+    def _new_cutoffs(self) -> Cutoffs:
+        """Components bend towards their own rows, so most new spectra would pass those cutoffs."""
+        cutoffs, kept = self.diagnostics.cutoffs, ~self.diagnostics.outliers
+        if not self.components:
+            return cutoffs
+        orthogonal, residual = optimism(self.components, self._X[kept], self._Y[kept])
+        return Cutoffs(cutoffs.score, cutoffs.orthogonal * orthogonal, cutoffs.residual * residual)
 
     @property
     def _rejected(self) -> Flags:
@@ -136,7 +146,7 @@ class Model:
     def _cutoffs(self, distances: Distances) -> Cutoffs:
         """The usual cutoffs, moved out past any row that the method itself takes for clean.
 
-        So one rule classes old and new rows alike, and it flags no row that the method keeps.
+        So the cutoffs alone class the rows, and flag no row that the method keeps.
         """
         _, orthogonal, residual = distances
         usual = self._ruler.cutoffs(orthogonal)
@@ -151,7 +161,6 @@ class Model:
 
     def __getstate__(self) -> dict[str, Any]:
         """A saved model holds what was computed from the training predictors, but not them."""
-        derived = {
-            name: getattr(self, name) for name in ("diagnostics", "scores", "standard_errors")
-        }
+        names = "diagnostics", "scores", "standard_errors", "_new_cutoffs"
+        derived = {name: getattr(self, name) for name in names}
         return {**vars(self), **derived, "_X": None}

@@ -73,7 +73,9 @@ def test_several_responses_survive_pickling_without_the_predictors(kind, data):
     copy = pickle.loads(saved)
     assert (copy.coef_.shape, copy.intercept_.shape) == ((2, 4), (2,))
     assert copy.predict(X) == pytest.approx(X @ model.coef_.T + model.intercept_)
-    pd.testing.assert_frame_equal(copy.diagnose(X, Y).to_frame(), model.diagnose().to_frame())
+    for rows in (), (X, Y):
+        frames = (each.diagnose(*rows).to_frame() for each in (copy, model))
+        pd.testing.assert_frame_equal(*frames)
     if hasattr(model, "outliers_"):
         assert copy.outliers_[:8].all()
 

@@ -36,7 +36,6 @@ def test_planted_rows_get_their_classes(kind, planted):
     assert model.outliers_[12:].mean() < 0.15
 
     new = model.diagnose(planted[0][:12])
-    assert new.cutoffs == found.cutoffs
     assert np.isnan(new.residual_distance).all()
     assert new.classes[::3].tolist() == ["leverage", "leverage", "regular", "orthogonal"]
 
@@ -87,6 +86,17 @@ def test_cutoffs_pass_about_one_clean_row_in_forty():
     distances = new.score_distance, new.orthogonal_distance, abs(new.residual_distance)
     for distance, cutoff in zip(distances, new.cutoffs, strict=True):
         assert 0.015 < np.mean(distance > cutoff) < 0.045
+
+
+@pytest.mark.parametrize("model", [PLS(3), RobustPLS(3, scale=True), RobustPLS(8)])
+def test_new_spectra_are_flagged_only_if_they_differ(model):
+    rng = np.random.default_rng(5)
+    scores = rng.normal(size=(445, 3))
+    X = scores @ rng.normal(size=(3, 300)) + 0.1 * rng.normal(size=(445, 300))
+    y = scores.sum(axis=1) + 0.2 * rng.normal(size=445)
+    model.fit(X[:45], y[:45])
+    assert model.diagnose(X[45:], y[45:]).outliers.mean() < 0.15
+    assert model.diagnose(X[45:] + 0.15).outliers.all()
 
 
 def test_figures_show_the_models_numbers_and_keep_labels_as_text(planted):

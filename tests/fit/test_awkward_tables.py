@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -51,8 +52,8 @@ def test_a_refusal_or_consistent_diagnostics(name):
         fitted += 1
         distances = found.score_distance, found.orthogonal_distance, found.residual_distance
         assert np.isfinite([*found.fitted.T, *distances]).all(), case
-        assert np.isfinite(found.cutoffs).all(), case
-        assert (again.classes[::-1] == found.classes).all(), case
+        assert np.isfinite([found.cutoffs, again.cutoffs]).all(), case
+        assert (replace(again, cutoffs=found.cutoffs).classes[::-1] == found.classes).all(), case
         if hasattr(model, "outliers_"):
             unflagged = np.isin(found.classes, ["regular", "good leverage"])
             assert (model.outliers_ != unflagged).all(), case
