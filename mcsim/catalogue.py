@@ -5,6 +5,7 @@ from pathlib import Path
 GENERATORS = {
     "bilinear": "mcsim.generators.bilinear:bilinear",
     "linear": "mcsim.generators.linear:linear",
+    "resample": "mcsim.generators.resample:resample",
 }
 
 METHODS = {

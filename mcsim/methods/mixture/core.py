@@ -62,7 +62,7 @@ def searchable_axes(n: int) -> int:
 
 
 def find_core(x: Floats, usable: Flags, rng: np.random.Generator) -> Core:
-    """Peel groups and strays off the `usable` rows of `x`, always leaving over half of all rows.
+    """Peel groups and strays off the `usable` rows of `x`, leaving most of the rows.
 
     A group stays aside. Strays are judged afresh in each round, or heavy tails would erode.
     """
@@ -80,9 +80,12 @@ def find_core(x: Floats, usable: Flags, rng: np.random.Generator) -> Core:
             pool[members], clustered[members] = False, not _is_tight(white, group)
         view = scores[:m].compress(pool, axis=1)
         near = _near(view, *moments(white, central), off[pool])
+        if 2 * np.count_nonzero(near) <= n:
+            # Too few would stay, so only the rows that would swamp the axes go.
+            reach = abs(view - np.median(view, axis=1, keepdims=True))
+            near = (reach <= 10 * WILD * np.quantile(reach, 0.75, axis=1)[:, None]).all(axis=0)
         rows = pool.copy()
-        if 2 * np.count_nonzero(near) > n:
-            rows[pool] = near
+        rows[pool] = near
         # The axes need finding again only if the rows set aside had shaped them.
         if not grouped and (near.all() or view[:, near].var(axis=1).min() > 0.5):
             break
@@ -107,10 +110,7 @@ def _principal_scores(x: Floats, rows: Flags) -> tuple[Floats, Floats, int, Floa
     m = min(rank, searchable_axes(n), max(strong_axes(deviations) + 2, 6))
     centred = x - center[:, None]
     scores = axes @ centred
-    off = np.zeros(n)
-    if m < p:
-        off = squared_lengths(centred - axes[:m].T @ scores[:m])
-        off[off < (_NEGLIGIBLE * deviations[:1].sum()) ** 2] = 0.0
+    off = squared_lengths(centred - axes[:m].T @ scores[:m]) if m < rank else np.zeros(n)
     return scores / deviations[:, None], deviations, m, off
 
 

@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+
+import mcsim
+from mcsim.errors import InputError, ParameterError
+from mcsim.generators.resample import resample
+
+DEVIATIONS = np.array([10, 1, 3])
+
+
+def save(path, rows):
+    np.savetxt(path, rows, delimiter=",", header="a,b,y", comments="")
+    return path
+
+
+@pytest.fixture
+def rows():
+    return np.random.default_rng(0).normal(size=(4000, 3)) * DEVIATIONS
+
+
+@pytest.fixture
+def draw(rows, tmp_path):
+    file = save(tmp_path / "table.csv", rows)
+    given = {"file": file, "response": "y"}
+    return lambda **parameters: resample(np.random.default_rng(1), **given | parameters)
+
+
+def test_every_row_is_used_once_and_whole(rows, draw):
+    sample = draw()
+    assert (len(sample.y), len(sample.y_test), sample.names) == (3000, 1000, ("a", "b"))
+    drawn = np.c_[np.r_[sample.X, sample.X_test], np.r_[sample.y, sample.y_test]]
+    np.testing.assert_array_equal(np.unique(drawn, axis=0), np.unique(rows, axis=0))
+    np.testing.assert_array_equal(draw(n=30).X, sample.X[:30])
+    assert draw(response=["b", "y"]).y.shape == (3000, 2)
+
+
+@pytest.mark.parametrize(
+    ("contamination", "root_mean_squares"),
+    [
+        ("vertical", [0, 0, 1]),
+        ("bad_leverage", [1, 0, 0]),
+        ("scattered", [1, 1, 1]),
+        ("cells", [0.5**0.5, 0.5**0.5, 0]),
+    ],
+)
+def test_only_planted_rows_move_and_by_the_shift(draw, contamination, root_mean_squares):
+    sample = draw(contamination=contamination, fraction=0.4, shift=7)
+    clean = draw()
+    moves = np.c_[sample.X - clean.X, sample.y - clean.y] / (7 * DEVIATIONS)
+    np.testing.assert_array_equal(moves.any(axis=1), sample.outliers)
+    np.testing.assert_array_equal(sample.X_test, clean.X_test)
+    assert sample.outliers.sum() == 1200
+    sizes = np.sqrt((moves[sample.outliers] ** 2).mean(axis=0))
+    np.testing.assert_allclose(sizes, root_mean_squares, atol=0.08)
+
+
+def test_an_edited_file_is_read_again(rows, draw, tmp_path):
+    draw()
+    save(tmp_path / "table.csv", rows[:40])
+    assert len(draw().y) == 30
+
+
+def test_mistakes_are_named(draw, tmp_path):
+    with pytest.raises(ParameterError, match="only 3000 rows"):
+        draw(n=3001)
+    with pytest.raises(ParameterError, match="none of the 4000 rows"):
+        draw(test_fraction=0.99999)
+    with pytest.raises(InputError, match="no column 'z'"):
+        draw(response="z")
+    with pytest.raises(InputError, match="cannot be read"):
+        draw(file=tmp_path / "absent.csv")
+
+
+def test_a_study_finds_the_table_beside_its_file(rows, tmp_path):
+    rows[:, 2] += rows[:, 0]
+    save(tmp_path / "table.csv", rows[:80])
+    (tmp_path / "study.toml").write_text(
+        'seed = 1\nreplicates = 10\nmetrics = ["test_rmse"]\n'
+        '[data]\ngenerator = "resample"\nfile = "table.csv"\nresponse = "y"\n'
+        'contamination = "bad_leverage"\n'
+        '[methods]\nPLS = { use = "pls" }\nOracle = { use = "oracle_pls" }\n'
+    )
+    errors = mcsim.run(tmp_path / "study.toml", out=False, jobs=1).test_rmse.mean("replicate")
+    assert errors.sel(method="Oracle") < 4 < 8 < errors.sel(method="PLS")
