@@ -42,14 +42,15 @@ def l1(sample: Sample, rng: np.random.Generator) -> Fit:
     Its standard errors come from a pairs bootstrap, which runs only if they are read.
     """
     design = Design(sample, resists="responses")
-    coef, optimal = least_absolute(design.table, design.n, np.zeros(design.p))
+    jittered = np.zeros(design.p)
+    coef, optimal = least_absolute(design.table, design.n, jittered)
     scale, weights, outliers = _describe(design.table, design.n, coef)
     if scale <= design.resolution:
         scale, outliers = 0.0, ~on_plane(design)[: design.n]
         weights = np.where(outliers, 0.0, 1.0)
         warn_of_ties(design, outliers)
     fit = design.fit(coef, scale, weights, None, outliers, optimal, _FitWithBootstrap)
-    fit._errors = partial(_bootstrap, design, coef, stream_from(rng))  # type: ignore[attr-defined]
+    fit._errors = partial(_bootstrap, design, jittered, stream_from(rng))  # type: ignore[attr-defined]
     return fit
 
 

@@ -32,7 +32,10 @@ _EMPTY, _UNDETERMINED = -1, -2
 
 
 def least_absolute(table: Floats, n: int, coef: Floats) -> tuple[Floats, bool]:
-    """The optimal coefficients, searched for from `coef`, and whether they are proved optimal."""
+    """The optimal coefficients, searched for from `coef`, and whether they are proved optimal.
+
+    Leaves the jittered problem's solution in `coef`.
+    """
     return _solve(table, n, _jitter(n, table.shape[1]), coef)
 
 
@@ -41,7 +44,8 @@ def refits(
 ) -> Iterator[Floats]:
     """The optimum for each resample, which says how often each row is drawn.
 
-    `coef` is the whole table's optimum, and `inverse` its (XᵀX)⁻¹.
+    `coef` is the whole table's jittered solution, which gives tied rows a side, and
+    `inverse` its (XᵀX)⁻¹.
     """
     jitter = _jitter(n, table.shape[1])
     # About √(np) rows change sides in a resample.
