@@ -20,6 +20,9 @@ from typing import Self
 
 from mcsim.sources import is_built_in
 
+# Looked up before any finder is installed, because the lookup itself imports a module.
+_STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
+
 
 @cache
 def is_users_file(file: str | None) -> bool:
@@ -28,7 +31,7 @@ def is_users_file(file: str | None) -> bool:
         return False
     path = Path(file).resolve()
     installed = {"site-packages", "dist-packages"}.intersection(path.parts)
-    return not installed and not path.is_relative_to(Path(sysconfig.get_path("stdlib")).resolve())
+    return not installed and not path.is_relative_to(_STANDARD_LIBRARY)
 
 
 @dataclass(frozen=True)
