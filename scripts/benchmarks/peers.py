@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from direpack import sprm
 from ikpls.numpy import PLS
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.linear_model import HuberRegressor, LinearRegression
@@ -17,11 +18,12 @@ from scripts.benchmarks.shapes import Shape
 from scripts.benchmarks.timing import cpu_seconds
 
 # A peer is stopped after this long, which then counts as its time.
-PATIENCE = 60
+PATIENCE = 30
 
 _IN_PYTHON: dict[str, Callable[[Sample], object]] = {
     "ikpls": lambda s: PLS(1, scale_X=False, scale_Y=False).fit(s.X, s.y, 2),
     "PLSRegression": lambda s: PLSRegression(2, scale=False).fit(s.X, s.y),
+    "sprm": lambda s: sprm(2, eta=0.0, fun="Fair", scale="None", verbose=False).fit(s.X, s.y),
     "LinearRegression": lambda s: LinearRegression().fit(s.X, s.y),
     "HuberRegressor": lambda s: HuberRegressor().fit(s.X, s.y),
 }
@@ -33,7 +35,7 @@ _PEERS = {
     "pls_kursd": ["robustbase::covMcd"],
     "rsimpls": ["rrcov::PcaHubert"],
     "robust_pls": ["rrcov::PcaHubert"],
-    "prm": [],
+    "prm": ["sprm"],
     "ols": ["stats::lm.fit", "LinearRegression"],
     "wls": ["stats::lm.wfit"],
     "huber": ["MASS::rlm", "HuberRegressor"],
@@ -48,8 +50,10 @@ def peer_seconds(method: str, shape: Shape, latent: bool) -> dict[str, float]:
     """The CPU time of each peer that is installed and can fit these data."""
     names = _PEERS[method]
     if shape.n > 20_000:
-        # The simplex method takes minutes here, and the interior-point ones a second.
-        names = [name for name in names if not name.endswith(".br")]
+        # These take minutes here.
+        names = [name for name in names if not name.endswith((".br", "sprm"))]
+    if shape.q > 1:
+        names = [name for name in names if name != "sprm"]
     times = {name.rpartition(":")[2]: _seconds(name, shape, latent) for name in names}
     return {name: seconds for name, seconds in times.items() if seconds}
 
