@@ -6,7 +6,7 @@ onto whatever units the processor has.
 
 Lanes support ``+ - * /``, ``abs`` and comparisons, with each other and with plain numbers.
 Comparisons give a mask, for `where`, `any_lane`, ``&`` and ``|``. All of this exists only inside
-compiled functions.
+compiled functions. The `emit_` functions write LLVM code, for intrinsics here and elsewhere.
 """
 
 import operator
@@ -41,8 +41,9 @@ register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, 
 register_model(_MaskType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _BITS))
 
 
-def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.Constant(_INDICES, order))
+def emit_shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
+    """The lanes named by `order`, where those of `second` count from `WIDTH`."""
+    return builder.shuffle_vector(first, second, ir.Constant(_INDICES, order))
 
 
 def _operands(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
@@ -52,7 +53,7 @@ def _operands(context: Any, builder: Any, signature: Any, values: Any) -> list[A
         if isinstance(kind, types.Number):
             number = context.cast(builder, value, kind, types.float64)
             first = builder.insert_element(ir.Constant(_VECTOR, None), number, ir.IntType(32)(0))
-            value = _shuffle(builder, first, [0] * WIDTH)
+            value = emit_shuffle(builder, first, first, [0] * WIDTH)
         vectors.append(value)
     return vectors
 
@@ -90,7 +91,8 @@ def _comparison(sign: str) -> Callable[..., Any]:
     return lambda builder, left, right: builder.fcmp_ordered(sign, left, right)
 
 
-def _extreme(sign: str) -> Callable[..., Any]:
+def emit_extreme(sign: str) -> Callable[..., Any]:
+    """The emitter of each lane's minimum for "<", or of its maximum for ">"."""
     return lambda builder, a, b: builder.select(builder.fcmp_ordered(sign, a, b), a, b)
 
 
@@ -105,7 +107,7 @@ type_callable(abs)(lambda context: lambda value: _lanes if value == _lanes else 
 lower_builtin(abs, _lanes)(_lowering(_llvm_function("fabs")))
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def emit_address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """The pointer for `load` and `store`. With bounds checks on, both ends are checked."""
     array_type, index_type = signature.args[:2]
     array = context.make_array(array_type)(context, builder, values[0])
@@ -134,7 +136,7 @@ def load(typing: Any, array: Any, index: Any) -> Any:
     """`WIDTH` adjacent values of a C-ordered array, from `index` on; a last index of 0 may go."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values), align=8)
+        return builder.load(emit_address(context, builder, signature, values), align=8)
 
     return (_lanes(array, index), lower) if _addressable(array, index) else None
 
@@ -145,7 +147,7 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = _operands(context, builder, types.none(signature.args[2]), values[2:])[0]
-        builder.store(vector, _address(context, builder, signature, values), align=8)
+        builder.store(vector, emit_address(context, builder, signature, values), align=8)
         return context.get_dummy_value()
 
     fits = _addressable(array, index) and array.mutable
@@ -167,13 +169,13 @@ def where(typing: Any, mask: Any, chosen: Any, other: Any) -> Any:
 @intrinsic
 def minimum(typing: Any, first: Any, second: Any) -> Any:
     """The smaller value in each lane; `second` where either is NaN."""
-    return _lanes(first, second), _lowering(_extreme("<"))
+    return _lanes(first, second), _lowering(emit_extreme("<"))
 
 
 @intrinsic
 def maximum(typing: Any, first: Any, second: Any) -> Any:
     """The larger value in each lane; `second` where either is NaN."""
-    return _lanes(first, second), _lowering(_extreme(">"))
+    return _lanes(first, second), _lowering(emit_extreme(">"))
 
 
 @intrinsic
@@ -200,73 +202,8 @@ def lane_sum(typing: Any, value: Any) -> Any:
     def emit(builder: Any, vector: Any) -> Any:
         shift = WIDTH
         while shift := shift // 2:
-            partner = _shuffle(builder, vector, [lane ^ shift for lane in range(WIDTH)])
+            partner = emit_shuffle(builder, vector, vector, [lane ^ shift for lane in range(WIDTH)])
             vector = builder.fadd(vector, partner)
         return builder.extract_element(vector, ir.IntType(32)(0))
 
     return types.float64(value), _lowering(emit)
-
-
-def comparator_network(pairs: list[tuple[int, int]]) -> Any:
-    """A compiled `f(source, out, low, high, step, last)` that orders rows of a block in registers.
-
-    Half of the network's inputs are the rows from `low` on, `step` apart, and the other half
-    those from `high` on; row `last` stands in for any beyond it. Each of `pairs` puts the smaller
-    value first, and the results go to the same rows of `out`.
-    """
-    half = max(map(max, pairs)) // 2 + 1
-
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        source, out, low, high, step, last = values
-        rows = [
-            builder.add(start, builder.mul(step, step.type(k)))
-            for start in (low, high)
-            for k in range(half)
-        ]
-        rows = [builder.select(builder.icmp_signed("<", row, last), row, last) for row in rows]
-        reading, writing = (types.none(kind, types.intp) for kind in signature.args[:2])
-        held = [
-            builder.load(_address(context, builder, reading, (source, row)), align=8)
-            for row in rows
-        ]
-        for a, b in pairs:
-            held[a], held[b] = (_extreme(sign)(builder, held[a], held[b]) for sign in "<>")
-        for row, vector in zip(rows, held, strict=True):
-            builder.store(vector, _address(context, builder, writing, (out, row)), align=8)
-        return context.get_dummy_value()
-
-    @intrinsic
-    def network(
-        typing: Any, source: Any, out: Any, low: Any, high: Any, step: Any, last: Any
-    ) -> Any:
-        return types.none(source, out, *[types.intp] * 4), lower
-
-    return network
-
-
-@intrinsic
-def transpose_tile(typing: Any, source: Any, out: Any, i: Any, j: Any) -> Any:
-    """Copy the WIDTH × WIDTH tile at source[i, j] to out[j, i], transposed."""
-
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        def rows(array: int, top: Any, left: Any) -> list[Any]:
-            kinds = types.none(signature.args[array], types.UniTuple(types.intp, 2))
-            places = ((builder.add(top, top.type(row)), left) for row in range(WIDTH))
-            indices = (cgutils.pack_array(builder, place) for place in places)
-            return [_address(context, builder, kinds, (values[array], at)) for at in indices]
-
-        held = [builder.load(row, align=8) for row in rows(0, values[2], values[3])]
-        # Interleaving the first half of the rows with the second, log2(WIDTH) times, transposes.
-        half = WIDTH // 2
-        orders = [[low + k // 2 + k % 2 * WIDTH for k in range(WIDTH)] for low in (0, half)]
-        for _ in range(half.bit_length()):
-            held = [
-                builder.shuffle_vector(held[row], held[row + half], ir.Constant(_INDICES, order))
-                for row in range(half)
-                for order in orders
-            ]
-        for vector, row in zip(held, rows(1, values[3], values[2]), strict=True):
-            builder.store(vector, row, align=8)
-        return context.get_dummy_value()
-
-    return types.none(source, out, types.intp, types.intp), lower

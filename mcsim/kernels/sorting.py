@@ -1,10 +1,14 @@
 """Sort every lane of a block at once, with a bitonic network of minima and maxima."""
 
+from typing import Any
+
 import numpy as np
+from numba import types
+from numba.extending import intrinsic
 
 from mcsim.contracts import Floats
 from mcsim.kernels.jit import kernel
-from mcsim.kernels.lanes import WIDTH, comparator_network, load, store
+from mcsim.kernels.lanes import WIDTH, emit_address, emit_extreme, load, store
 
 _CACHE_LINE = 64
 
@@ -40,10 +44,47 @@ def _batcher_pairs(size: int) -> list[tuple[int, int]]:
     ]
 
 
-_sort_16 = comparator_network(_batcher_pairs(16))
-_halve_16 = comparator_network(_halving_pairs(16, mirrored=False))
+def _comparator_network(pairs: list[tuple[int, int]]) -> Any:
+    """A compiled `f(source, out, low, high, step, last)` that orders rows of a block in registers.
+
+    Half of the network's inputs are the rows from `low` on, `step` apart, and the other half
+    those from `high` on; row `last` stands in for any beyond it. Each of `pairs` puts the smaller
+    value first, and the results go to the same rows of `out`.
+    """
+    half = max(map(max, pairs)) // 2 + 1
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        source, out, low, high, step, last = values
+        rows = [
+            builder.add(start, builder.mul(step, step.type(k)))
+            for start in (low, high)
+            for k in range(half)
+        ]
+        rows = [builder.select(builder.icmp_signed("<", row, last), row, last) for row in rows]
+        reading, writing = (types.none(kind, types.intp) for kind in signature.args[:2])
+        held = [
+            builder.load(emit_address(context, builder, reading, (source, row)), align=8)
+            for row in rows
+        ]
+        for a, b in pairs:
+            held[a], held[b] = (emit_extreme(sign)(builder, held[a], held[b]) for sign in "<>")
+        for row, vector in zip(rows, held, strict=True):
+            builder.store(vector, emit_address(context, builder, writing, (out, row)), align=8)
+        return context.get_dummy_value()
+
+    @intrinsic
+    def network(
+        typing: Any, source: Any, out: Any, low: Any, high: Any, step: Any, last: Any
+    ) -> Any:
+        return types.none(source, out, *[types.intp] * 4), lower
+
+    return network
+
+
+_sort_16 = _comparator_network(_batcher_pairs(16))
+_halve_16 = _comparator_network(_halving_pairs(16, mirrored=False))
 _merge_2, _merge_4, _merge_8, _merge_16 = (
-    comparator_network(_halving_pairs(size, mirrored=True)) for size in (2, 4, 8, 16)
+    _comparator_network(_halving_pairs(size, mirrored=True)) for size in (2, 4, 8, 16)
 )
 
 

@@ -10,14 +10,11 @@ import numpy as np
 from mcsim.contracts import Floats, Sample
 from mcsim.errors import DataWarning, InputError
 from mcsim.kernels.jit import kernel
-from mcsim.kernels.lanes import WIDTH, transpose_tile
+from mcsim.kernels.transposing import transpose
 
 # Within these limits, no square or ratio of squares can overflow.
 LARGEST_VALUE = 1e60
 SMALLEST_VARIATION = 1e-60
-
-# Rows transposed together, which stay in the cache.
-_BAND = 128
 
 # How many columns or rows a message lists.
 _NAMED = 8
@@ -44,12 +41,8 @@ def joint_columns(sample: Sample) -> tuple[Floats, Floats]:
     The variation is the mean distance from the first value, so it is 0 only for a constant.
     """
     n, p, q = dimensions(sample)
-    X = np.asarray(sample.X)
     columns = np.empty((p + q, n))
-    if min(n, p) >= WIDTH and X.flags.c_contiguous and X.dtype == np.float64:
-        _transpose(X, columns)
-    else:
-        columns[:p] = X.T
+    transpose(np.asarray(sample.X), columns)
     columns[p:] = sample.y.T
     variation = np.empty(p + q)
     faulty = _measure(columns, variation)
@@ -57,16 +50,6 @@ def joint_columns(sample: Sample) -> tuple[Floats, Floats]:
         refuse_missing(columns, partial(column_name, sample))
         raise InputError(_fault(columns[faulty], column_name(sample, faulty)))
     return columns, variation
-
-
-@kernel
-def _transpose(X: Floats, columns: Floats) -> None:
-    """Several times faster than NumPy's copy. Tiles at an edge overlap their neighbours."""
-    n, p = X.shape
-    for first in range(0, n, _BAND):
-        for j in range(0, p, WIDTH):
-            for i in range(first, min(first + _BAND, n), WIDTH):
-                transpose_tile(X, columns, min(i, n - WIDTH), min(j, p - WIDTH))
 
 
 @kernel
