@@ -1,4 +1,4 @@
-"""The manual's examples run, and its links lead somewhere.
+"""The manual's examples run, its links lead somewhere, and it names all that is built in.
 
 Each page runs in an empty folder. A block with `title="name"` is saved under that name, `python`
 blocks share one namespace, and the `$ mcsim` lines of `console` blocks must exit with status 0.
@@ -13,6 +13,8 @@ import sys
 from pathlib import Path
 
 import pytest
+
+from mcsim.cli.listing import list_built_ins
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -54,7 +56,22 @@ def test_examples_run(page, tmp_path):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
+def test_links_lead_to_files_and_headings(page):
     text = BLOCK.sub("", page.read_text(encoding="utf-8"))
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", text)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", text):
+        target = page.parent / name if name else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_every_built_in_parameter_and_choice_is_in_the_manual(capsys):
+    list_built_ins()
+    listing = capsys.readouterr().out.partition("Studies, for")[0]
+    found = re.findall(r'^  (\w+):|^ {6}(\w+) [=(]|"(\w+)"', listing, re.MULTILINE)
+    names = {"".join(groups) for groups in found}
+    manual = "".join(BLOCK.sub("", page.read_text(encoding="utf-8")) for page in PAGES)
+    quoted = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`]+)`", manual))))
+    assert {"bilinear", "x_noise_ratio", "point_mass"} <= names
+    assert names - quoted == set()
