@@ -9,10 +9,12 @@ def correlated_regression(
     rng: np.random.Generator, n: int, p: int, correlation: float
 ) -> mcsim.Sample:
     """A generator returns one sample, with the truth that the metrics need."""
-    common = rng.standard_normal((n, 1))
-    X = np.sqrt(correlation) * common + np.sqrt(1 - correlation) * rng.standard_normal((n, p))
+    rows = n + 50  # the last 50 are test rows, for metrics such as test_rmse
+    common = rng.standard_normal((rows, 1))
+    X = np.sqrt(correlation) * common + np.sqrt(1 - correlation) * rng.standard_normal((rows, p))
     coef = np.linspace(1, 0, p)
-    return mcsim.Sample(X, X @ coef + rng.standard_normal(n), coef=coef)
+    y = X @ coef + rng.standard_normal(rows)
+    return mcsim.Sample(X[:n], y[:n], X_test=X[n:], y_test=y[n:], coef=coef)
 
 
 def ridge(sample: mcsim.Sample, rng: np.random.Generator, penalty: float) -> mcsim.Fit:

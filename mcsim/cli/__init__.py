@@ -12,6 +12,7 @@ app = typer.Typer(
     help="Monte Carlo studies of statistical methods, and robust regression for your own data.",
     no_args_is_help=True,
     add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )

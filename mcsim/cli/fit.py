@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
+from mcsim.cli.assignments import assignments
 from mcsim.errors import InputError
 
 _FLAGGED_SHOWN = 50
@@ -151,10 +152,9 @@ def _holds_other_data(path: Path) -> bool:
 
 def _given(settings: list[str], components: str | None, scale: bool) -> dict[str, Any]:
     given: dict[str, Any] = {"scale": True} if scale else {}
-    for setting in settings + ([] if components is None else [f"n_components={components}"]):
-        name, equals, text = (part.strip() for part in setting.partition("="))
-        if not equals:
-            raise InputError(f"--set needs NAME=VALUE, not {setting!r}")
+    if components is not None:
+        settings = [*settings, f"n_components={components}"]
+    for name, text in assignments("--set", "NAME", settings):
         try:
             given[name] = json.loads(text.lower())
         except ValueError:

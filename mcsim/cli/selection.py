@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from mcsim.cli.assignments import assignments
 from mcsim.errors import InputError
 from mcsim.results import factor_names, open_results
 
@@ -30,13 +31,12 @@ def selected(path: Path, at: list[str] | None) -> xr.Dataset:
     """The results in a file, at the levels that the `--at` options name."""
     from mcsim.analysis import cells
 
+    if path.suffix == ".toml":
+        raise InputError(f"{path} is a study; give the .nc file that `mcsim run` makes from it")
     results = open_results(path)
     factors = factor_names(results)
     chosen: dict[str, list[int]] = {}
-    for setting in at or []:
-        name, equals, level = (part.strip() for part in setting.partition("="))
-        if not equals:
-            raise InputError(f"--at takes FACTOR=VALUE, not {setting!r}")
+    for name, level in assignments("--at", "FACTOR", at):
         cells.position(name, factors, "factor")
         if results[name].dtype.kind in "iuf":
             level = _spelled_as_stored(level)

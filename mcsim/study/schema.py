@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, ValidationError
 
+from mcsim.catalogue import scenario_folder
 from mcsim.errors import InputError, suggestion
 from mcsim.parameters import explain
 from mcsim.study.text import parse, plain, toml_document
@@ -81,12 +82,16 @@ class Study(BaseModel):
         """Read a study file. Files that it names are taken relative to it."""
         path = Path(path)
         try:
+            if path.suffix == ".nc":
+                raise InputError("holds results; give the study's TOML file")
             if path.stat().st_size > MAX_FILE_BYTES:
                 raise InputError(f"larger than the limit of {MAX_FILE_BYTES:,} bytes for a study")
             text = path.read_text(encoding="utf-8-sig")
             if not (keys := parse(text)):
                 raise InputError("is empty; `mcsim new NAME` writes a study to start from")
             study = cls(**keys)
+        except FileNotFoundError as error:
+            raise InputError(f"{path}: {error.strerror}{_hint_for_missing(path)}") from None
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}") from None
         except UnicodeDecodeError:
@@ -125,6 +130,14 @@ class Study(BaseModel):
         keys = dict(self) | {"precision": self.precision and dict(self.precision)}
         stated = {key: value for key, value in keys.items() if value or value == 0}
         return toml_document(stated)
+
+
+def _hint_for_missing(path: Path) -> str:
+    if Path(f"{path}.toml").is_file():
+        return f". Did you mean {path}.toml?"
+    if path.stem in (bundled.stem for bundled in scenario_folder().glob("*.toml")):
+        return f". `mcsim new {path.stem}` writes the bundled study of that name"
+    return ""
 
 
 def _first_mistake(error: ValidationError) -> str:

@@ -45,3 +45,25 @@ def test_list_shows_every_built_in_with_its_parameters():
     for name in [*catalogue.GENERATORS, *catalogue.METHODS, *catalogue.METRICS, "30pct"]:
         assert f"  {name}: " in output
     assert 'contamination = "none"; or "bad_leverage"' in output
+
+
+@pytest.mark.parametrize(
+    ("arguments", "hint"),
+    [
+        (["run", "mine"], "Did you mean mine.toml?"),
+        (["run", "scenarios/30pct.toml"], "`mcsim new 30pct`"),
+        (["run", "results/mine.nc"], "give the study's TOML file"),
+        (["table", "mine.toml"], "give the .nc file"),
+    ],
+)
+def test_the_wrong_file_is_refused_with_a_hint(command, arguments, hint):
+    command("new", "mine")
+    status, _, errors = command(*arguments)
+    assert status == 2
+    assert hint in errors
+
+
+def test_the_starter_generator_serves_the_metrics_that_need_test_rows(command):
+    command("new", "mine")
+    study = mcsim.Study.load("mine.toml").replace(metrics=["test_rmse"], replicates=2)
+    assert (mcsim.run(study).status == 0).all()
