@@ -12,7 +12,8 @@ samples <- lapply(seq_len(size[4]), function(i) {
 close(connection)
 
 peers <- list(
-  "pls::kernelpls.fit" = function(s) kernelpls.fit(s$X, s$Y, 2, stripped = TRUE),
+  "pls::kernelpls.fit" = function(s) kernelpls.fit(s$X, s$Y, 2),
+  "pls::kernelpls.fit(stripped)" = function(s) kernelpls.fit(s$X, s$Y, 2, stripped = TRUE),
   "rrcov::CovSde" = function(s) CovSde(s$Z, nsamp = 1000),
   "robustbase::covMcd" = function(s) covMcd(s$Z),
   "rrcov::PcaHubert" = function(s) PcaHubert(s$Z, k = 2 + q),

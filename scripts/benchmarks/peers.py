@@ -30,7 +30,7 @@ _IN_PYTHON: dict[str, Callable[[Sample], object]] = {
 
 # No peer offers the robust PLS methods whole, so each is set against its costliest stage alone.
 _PEERS = {
-    "pls": ["pls::kernelpls.fit", "ikpls", "PLSRegression"],
+    "pls": ["pls::kernelpls.fit", "pls::kernelpls.fit(stripped)", "ikpls", "PLSRegression"],
     "pls_sd": ["rrcov::CovSde"],
     "pls_kursd": ["robustbase::covMcd"],
     "rsimpls": ["rrcov::PcaHubert"],
