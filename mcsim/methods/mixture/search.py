@@ -30,12 +30,12 @@ def best_fit(
     starts = [start(group) for group in {group.tobytes(): group for group in groups}.values()]
     # Rounding keeps the order of starts that reach the same fit free of rounding error.
     tried = sorted(((round(fit(each, _FIRST_STEPS), 6), each) for each in starts), key=_loss)
-    finalists = [
-        (round(fit(members, MOST_STEPS), 6), members)
-        for likelihood, members in tried[:_FINALISTS]
-        if likelihood > least
-    ]
-    return min(finalists or tried, key=_loss)
+    for likelihood, members in tried[:_FINALISTS]:
+        if likelihood > least:
+            # The early fit stays in the running, in case further steps make it inadmissible.
+            further = members.copy()
+            tried.append((round(fit(further, MOST_STEPS), 6), further))
+    return min(tried, key=_loss)
 
 
 def _loss(result: tuple[float, Floats]) -> float:

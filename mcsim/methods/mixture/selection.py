@@ -45,8 +45,7 @@ def select_mixture(
 
     def fit(members: Floats, steps: int) -> float:
         likelihood = fit_responses(joint, penalties, members, steps, found)
-        admissible = 2 * np.count_nonzero(found[1] <= near) >= n > 2 * members[GROUP].sum()
-        return likelihood if admissible else -np.inf
+        return likelihood if 2 * np.count_nonzero(found[1] <= near) >= n else -np.inf
 
     tame = tame_rows(joint[m:])
     members = ungrouped(tame)
