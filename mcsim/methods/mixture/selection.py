@@ -16,7 +16,9 @@ from mcsim.methods.scatter.mcd import concentrate, random_starts
 # The log likelihood that a group must gain: in all, and for each row, since in a large sample
 # any curvature is significant.
 _GAIN, _GAIN_PER_ROW = 7.0, 0.06
-# Its rows' mean squared distance must also pass that of inliers by this much.
+# Chance splits of clean rows are nearly even, so with fewer inliers the gain must be larger still.
+_BARE_MAJORITY = 0.55
+# The group's mean squared distance must also pass that of inliers by this much.
 _APART = 5.0
 # The gain for which a later fit without a group replaces the one that started from all rows.
 _SECOND_GAIN = 2.0
@@ -66,7 +68,10 @@ def select_mixture(
     second = ungrouped(grouped[INLIER])
     if (other := fit(second, MOST_STEPS)) > likelihood + _SECOND_GAIN:
         likelihood, members, squares = other, second, found[2].copy()
-    if best <= likelihood + max(_GAIN + 2 * (q - 1), _GAIN_PER_ROW * n):
+    needed = max(_GAIN + 2 * (q - 1), _GAIN_PER_ROW * n)
+    if grouped[INLIER].mean() < _BARE_MAJORITY:
+        needed += _GAIN / 2
+    if best <= likelihood + needed:
         return members
 
     fit(grouped.copy(), 1)

@@ -22,7 +22,7 @@ def oracle_pls(
     Parameters
     ----------
     n_components : how many components, or "cv" to choose by cross-validation
-    scale : whether to divide each predictor by its standard deviation first
+    scale : whether to divide each column by its standard deviation first
     """
     fit = pls(_clean_rows(sample), rng, n_components=n_components, scale=scale)
     fit.outliers = np.array(sample.outliers, dtype=bool)

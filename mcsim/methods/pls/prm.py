@@ -33,7 +33,7 @@ def prm(
     Parameters
     ----------
     n_components : how many components, or "cv" to choose by robust cross-validation
-    scale : whether to divide each predictor by its median absolute deviation first
+    scale : whether to divide each column by its median absolute deviation first
     """
     check_components(sample, n_components)
     return fit_pls(sample, _path, n_components, scale, robust=True)

@@ -23,7 +23,7 @@ def robust_pls(
     Parameters
     ----------
     n_components : how many components, or "cv" to choose by robust cross-validation
-    scale : whether to divide each predictor by its median absolute deviation first
+    scale : whether to divide each column by its median absolute deviation first
     """
     check_components(sample, n_components)
     return fit_pls(sample, partial(_path, rng), n_components, scale, robust=True, fits_groups=True)
