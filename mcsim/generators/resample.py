@@ -37,6 +37,7 @@ def resample(
     drop_missing: bool = False,
     sheet: str | None = None,
     decimal: Literal[".", ","] | None = None,
+    encoding: str = "UTF-8",
     test_fraction: Annotated[float, Gt(0), Lt(1)] = 0.25,
     n: Count | None = None,
     contamination: Literal["none", "vertical", "bad_leverage", "scattered", "cells"] = "none",
@@ -51,7 +52,7 @@ def resample(
     ----------
     file : a CSV, TSV or xlsx file
     response, predictors, exclude : column names; by default every other column is a predictor
-    drop_missing, sheet, decimal : as for `mcsim fit`
+    drop_missing, sheet, decimal, encoding : as for `mcsim fit`
     test_fraction : the share of the rows kept for testing
     n : the number of training rows; by default all the others
     contamination : what happens to the spoiled rows
@@ -66,7 +67,7 @@ def resample(
     # A missing file is left for the reader to name.
     version = (file.stat().st_mtime_ns, file.stat().st_size) if file.is_file() else None
     chosen = (_names(names) for names in (response, predictors, exclude))
-    table = _read(file, version, *chosen, drop_missing, sheet, decimal)
+    table = _read(file, version, *chosen, drop_missing, sheet, decimal, encoding)
     total, p = len(table.rows), len(table.names)
     tested = max(int(test_fraction * total + 0.5), 1)
     if tested == total:
@@ -107,6 +108,7 @@ def _read(
     drop_missing: bool,
     sheet: str | None,
     decimal: str | None,
+    encoding: str,
 ) -> _Table:
     """Read the file once for each `_version` of it."""
     read = read_columns(
@@ -117,6 +119,7 @@ def _read(
         drop_missing=drop_missing,
         sheet=sheet,
         decimal=decimal,
+        encoding=encoding,
     )
     rows, p = np.hstack([read.X, read.Y]), read.X.shape[1]
     median, unit = median_and_unit(rows.T.copy())

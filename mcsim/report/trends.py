@@ -215,8 +215,9 @@ def _draw_staircases(axes: Axes, results: xr.Dataset) -> None:
         heights = 0.5 * level / max(sizes[row] - 1, 1) - row - 0.95
         axes.plot(steps.repeat(2)[1:-1], heights.repeat(2), color="#777777", linewidth=0.8)
         text = f"{name}: {', '.join(cells.labels(results, name))}"
-        if len(text) > 110:
-            text = f"{text[:80]} … {text[-27:]}"
-        axes.text(0, -row - 0.35, style.literal(text), fontsize=7.5, color=style.INK)
+        if len(text) > 150:
+            text = f"{text[:110]} … {text[-37:]}"
+        size = min(7.5, 850 / len(text))
+        axes.text(0, -row - 0.35, style.literal(text), fontsize=size, color=style.INK)
     axes.set_ylim(-len(factors), 0)
     axes.set_axis_off()
