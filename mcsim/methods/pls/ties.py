@@ -19,9 +19,9 @@ def check_ties(sample: Sample, columns: Floats, fit: PLSFit, fits_groups: bool) 
     """
     assert fit.outliers is not None
     p, n = len(fit.coef), columns.shape[1]
-    others, flagged = _minorities(columns, fit.outliers)
-    tied = (others > 0) & (2 * others <= n)
-    if tied.any():
+    others, flagged, any_tied = _minorities(columns, fit.outliers)
+    if any_tied:
+        tied = (others > 0) & (2 * others <= n)
         discarded = tied & (2 * flagged > others)
         # Where a response's ties choose the flagged rows, those differ in a predictor by chance.
         lost = discarded[:p] & ~discarded[p:].any()
@@ -46,11 +46,12 @@ def check_ties(sample: Sample, columns: Floats, fit: PLSFit, fits_groups: bool) 
 
 
 @kernel
-def _minorities(columns: Floats, outliers: Flags) -> tuple[Floats, Floats]:
+def _minorities(columns: Floats, outliers: Flags) -> tuple[Floats, Floats, bool]:
     """For each variable, how many rows differ from the value that most unflagged rows have (any
-    value, if there is no majority), and how many of those are flagged."""
+    value, if there is no majority), and how many of those are flagged; and whether some variable
+    has one value in at least half of the rows."""
     d, n = columns.shape
-    others, flagged = np.zeros(d), np.zeros(d)
+    others, flagged, any_tied = np.zeros(d), np.zeros(d), False
     for j in range(d):
         usual, lead = 0.0, 0
         for i in range(n):
@@ -62,4 +63,5 @@ def _minorities(columns: Floats, outliers: Flags) -> tuple[Floats, Floats]:
             differing += columns[j, i] != usual
             both += (columns[j, i] != usual) & outliers[i]
         others[j], flagged[j] = differing, both
-    return others, flagged
+        any_tied |= 2 * differing <= n
+    return others, flagged, any_tied
