@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from os import PathLike
 from pathlib import Path
 
@@ -97,7 +98,8 @@ def read_columns(
         np.flatnonzero(complete) + 1,
         np.flatnonzero(~complete) + 1,
         None if labelled is None else table.names[labelled] or "label",
-        None if labelled is None else table.cells[labelled, complete].tolist(),
+        # Indexing a string array by a mask returns other cells' text in NumPy 2.2.
+        None if labelled is None else list(compress(table.cells[labelled].tolist(), complete)),
     )
 
 
