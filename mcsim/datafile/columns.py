@@ -99,7 +99,7 @@ def read_columns(
         np.flatnonzero(~complete) + 1,
         None if labelled is None else table.names[labelled] or "label",
         # Indexing a string array by a mask returns other cells' text in NumPy 2.2.
-        None if labelled is None else list(compress(table.cells[labelled].tolist(), complete)),
+        None if labelled is None else list(compress(table.cells[labelled], np.asarray(complete))),
     )
 
 
