@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from mcsim.contracts import Floats, Sample
-from mcsim.errors import DataWarning, InputError
+from mcsim.errors import DataWarning, InputError, ParameterError, suggestion
 from mcsim.kernels.jit import kernel
 from mcsim.kernels.transposing import transpose
 
@@ -33,6 +33,12 @@ def dimensions(sample: Sample) -> tuple[int, int, int]:
     if 0 in x_shape or 0 in y_shape:
         raise InputError(f"the data are empty: X has shape {x_shape} and y {y_shape}")
     return x_shape[0], x_shape[1], y_shape[1] if len(y_shape) == 2 else 1
+
+
+def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    """Refuse a misspelt option, which a direct call would otherwise take for the default."""
+    if value not in choices:
+        raise ParameterError(name, f"unknown value {value!r}. {suggestion(value, choices)}")
 
 
 def joint_columns(sample: Sample) -> tuple[Floats, Floats]:

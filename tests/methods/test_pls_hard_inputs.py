@@ -238,3 +238,17 @@ def test_awkward_data_give_a_finite_fit_or_a_refusal(method):
         assert np.isfinite(found.predict(sample.X)).all(), seed
         fitted += 1
     assert fitted > 75
+
+
+@pytest.mark.parametrize(
+    ("method", "name", "value"),
+    [
+        (pls_sd, "weights", "Huber"),
+        (pls_sd, "directions", "gauss"),
+        (rsimpls, "alpha", 0.25),
+        (rsimpls, "alpha", 75),
+    ],
+)
+def test_a_direct_call_refuses_an_impossible_option(method, name, value):
+    with pytest.raises(InputError, match=f"^{name}: "):
+        fit(method, read("unit_scale"), **{name: value})

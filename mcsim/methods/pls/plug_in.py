@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Annotated, TypeAlias
+from typing import Annotated, TypeAlias, get_args
 
 import numpy as np
 from annotated_types import Ge, Le
@@ -10,7 +10,7 @@ from annotated_types import Ge, Le
 from mcsim.contracts import Flags, Floats, Sample, checked_by
 from mcsim.errors import InputError
 from mcsim.kernels.moments import weighted_mean
-from mcsim.methods.inputs import dimensions, warn
+from mcsim.methods.inputs import check_choice, dimensions, warn
 from mcsim.methods.pls.fitting import Components, check_components, fit_pls
 from mcsim.methods.pls.model import PLSFit, fits_well, residuals
 from mcsim.methods.pls.simpls import simpls_fits
@@ -60,6 +60,8 @@ def pls_sd(
     scale : whether to divide each column by its median absolute deviation first
     """
     check_components(sample, n_components)
+    check_choice("weights", weights, get_args(Weights))
+    check_choice("directions", directions, get_args(Directions))
 
     def weigh(standard: Floats, p: int, unit: Floats) -> Weighting:
         if directions == "gaussian" and unit.max() > _MOST_UNIT_RATIO * unit.min():

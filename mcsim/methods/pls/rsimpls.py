@@ -51,6 +51,8 @@ def rsimpls(
     scale : whether to divide each column by its median absolute deviation first
     """
     _check(sample, n_components)
+    if alpha is not None and not 0.5 <= alpha <= 1:
+        raise ParameterError("alpha", f"must be from 0.5 to 1, not {alpha}")
     return fit_pls(sample, partial(_path, rng, alpha), n_components, scale, robust=True)
 
 

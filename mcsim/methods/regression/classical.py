@@ -7,7 +7,8 @@ import numpy as np
 
 from mcsim.contracts import Fit, Floats, Sample, checked_by
 from mcsim.errors import InputError
-from mcsim.methods.regression.design import Design, check_choice, check_shape
+from mcsim.methods.inputs import check_choice
+from mcsim.methods.regression.design import Design, check_shape
 from mcsim.methods.regression.least_squares import (
     RESIDUALS,
     add_solution,

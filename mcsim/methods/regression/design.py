@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from mcsim.contracts import Fit, Flags, Floats, Sample
-from mcsim.errors import InputError, ParameterError, suggestion
+from mcsim.errors import InputError
 from mcsim.kernels.jit import kernel
 from mcsim.methods.inputs import column_name, column_names, dimensions, joint_columns, warn
 from mcsim.methods.regression.least_squares import (
@@ -58,12 +58,6 @@ def check_majority(sample: Sample, **parameters: object) -> None:
             f"for {p} predictors and the intercept, but there are {n}. The PLS methods need fewer"
         )
     check_shape(sample)
-
-
-def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
-    """Refuse a misspelt option, which a direct call would otherwise take for the default."""
-    if value not in choices:
-        raise ParameterError(name, f"unknown value {value!r}. {suggestion(value, choices)}")
 
 
 def _flat(values: Floats) -> Floats:

@@ -8,7 +8,8 @@ from annotated_types import Gt
 
 from mcsim.contracts import Fit, Sample, checked_by
 from mcsim.errors import InputError, ParameterError
-from mcsim.methods.regression.design import Design, check_choice, check_shape
+from mcsim.methods.inputs import check_choice
+from mcsim.methods.regression.design import Design, check_shape
 from mcsim.methods.regression.least_squares import RESIDUALS, sandwich
 from mcsim.methods.regression.outcomes import exact_fit, flag, on_plane, warn_of_ties
 from mcsim.methods.regression.reweighting import GAUSSIAN, Stopping, reweight, stops_early

@@ -6,7 +6,7 @@ import numpy as np
 
 from mcsim.contracts import Floats
 from mcsim.kernels.jit import kernel
-from mcsim.methods.regression.design import check_choice
+from mcsim.methods.inputs import check_choice
 from mcsim.methods.regression.least_squares import RESIDUALS, refit
 from mcsim.methods.regression.scales import median_scale
 
