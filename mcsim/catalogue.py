@@ -14,7 +14,7 @@ METHODS = {
     "pls_kursd": "mcsim.methods.pls.plug_in:pls_kursd",
     "rsimpls": "mcsim.methods.pls.rsimpls:rsimpls",
     "prm": "mcsim.methods.pls.prm:prm",
-    "robust_pls": "mcsim.methods.pls.robust:robust_pls",
+    "robust_pls": "mcsim.methods.robust_pls.method:robust_pls",
     "oracle_pls": "mcsim.methods.pls.oracle:oracle_pls",
     "ols": "mcsim.methods.regression.classical:ols",
     "wls": "mcsim.methods.regression.classical:wls",

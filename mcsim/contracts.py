@@ -6,7 +6,7 @@ metric      f(sample, estimate) -> float, or None where it does not apply
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, TypeAlias, TypeVar
 
@@ -16,6 +16,9 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.int64]
 Flags: TypeAlias = NDArray[np.bool_]
+
+# One number for all estimands, or one for each by name.
+ByEstimand: TypeAlias = float | Mapping[str, float]
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -33,6 +36,8 @@ class Sample:
     intercept : float or (q,) array
     outliers : (n,) boolean array, true for the contaminated rows
     names : the predictors' names, for messages
+    groups : (n,) array of whole numbers from 0; rows that share one are not independent evidence
+    weights : (n,) array of the rows' prior weights, for the methods that declare them
     """
 
     X: Floats
@@ -43,6 +48,29 @@ class Sample:
     intercept: float | Floats = 0.0
     outliers: Flags | None = None
     names: tuple[str, ...] | None = None
+    groups: Integers | None = None
+    weights: Floats | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Estimates:
+    """A method's estimates, by estimand, with whatever it knows of their uncertainty.
+
+    Attributes
+    ----------
+    estimate : the estimates
+    se : their standard errors
+    df : of the t quantile for intervals and tests; without it they are normal
+    low, high : the method's own confidence limits
+    p : its own p-values
+    """
+
+    estimate: Mapping[str, float]
+    se: ByEstimand | None = None
+    df: ByEstimand | None = None
+    low: ByEstimand | None = None
+    high: ByEstimand | None = None
+    p: ByEstimand | None = None
 
 
 @dataclass(slots=True)
@@ -57,7 +85,9 @@ class Fit:
     weights : (n,) array, each row's weight in the fit
     scale : the residuals' standard deviation, as the method estimates it
     standard_errors : (p + 1,) array, the intercept's first
-    degrees_of_freedom : of the t quantile for intervals; infinite means normal
+    covariance : (p + 1, p + 1) array of the coefficients, in the order of `standard_errors`
+    degrees_of_freedom : of the t quantile for intervals, as one number or a (p + 1,) array;
+        infinite means normal
     converged : whether the iteration met its tolerance
     n_components : the number of PLS components used
     """
@@ -69,7 +99,8 @@ class Fit:
     weights: Floats | None = None
     scale: float | None = None
     standard_errors: Floats | None = None
-    degrees_of_freedom: float = math.inf
+    covariance: Floats | None = None
+    degrees_of_freedom: float | Floats = math.inf
     converged: bool = True
     n_components: int | None = None
 
@@ -78,8 +109,17 @@ class Fit:
         return X @ self.coef + self.intercept
 
 
-def metric(*, better: Literal["lower", "higher"]) -> Callable[[_Function], _Function]:
-    """Decorate a metric to say which way is better, so that tables can mark the best method."""
+def metric(
+    *, better: Literal["lower", "higher"] | None = None, target: float | None = None
+) -> Callable[[_Function], _Function]:
+    """Decorate a metric to say which way is `better`, or which `target` its mean should meet.
+
+    Tables mark methods by it.
+    """
+    if (better is None) == (target is None):
+        raise ValueError("give a metric either better or target")
+    if target is not None:
+        return _with_attribute("target", float(target))
     if better not in ("lower", "higher"):
         raise ValueError(f"better must be 'lower' or 'higher', not {better!r}")
     return _with_attribute("better", better)

@@ -116,7 +116,8 @@ def interval_length(
         raise ParameterError(
             "coefficient", f"must be from 0 to {len(errors) - 1}, not {coefficient}"
         )
-    return float(2 * stdtrit(fit.degrees_of_freedom, (1 + level) / 2) * errors[coefficient])
+    freedom = np.broadcast_to(fit.degrees_of_freedom, len(errors))[coefficient]
+    return float(2 * stdtrit(freedom, (1 + level) / 2) * errors[coefficient])
 
 
 def _share_flagged(fit: Fit, rows: Flags) -> float | None:

@@ -14,8 +14,8 @@ from typing import Any, get_origin, get_type_hints
 import numpy as np
 from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 
+from mcsim.code_digest import is_built_in
 from mcsim.errors import InputError, ParameterError, suggestion
-from mcsim.sources import is_built_in
 
 _REQUIRED = inspect.Parameter.empty
 _SETTINGS = int, float, str, tuple, list

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import xarray as xr
 
-from mcsim.results import FORMAT_VERSION, Status
+from mcsim.simulation.results.layout import FORMAT_VERSION, Status
 
 
 def handmade(values, methods=None, factors=None, *, metric="error", better="lower", status=None):

@@ -76,8 +76,9 @@ def fit(
         raise InputError("--predict needs --out FILE.csv, where the predictions will go")
 
     from mcsim.datafile.columns import read_columns
-    from mcsim.models.assessment import assess, method_parameters
-    from mcsim.report import escape, files, fit_records, fit_tables, formats
+    from mcsim.fitting.assessment import assess, method_parameters
+    from mcsim.fitting.report import records, tables
+    from mcsim.render import escape, files, formats
 
     parameters = method_parameters(method, _given(setting or [], components, scale))
     reading: dict[str, Any] = {"label": label, "drop_missing": drop_missing, "decimal": decimal}
@@ -95,27 +96,28 @@ def fit(
     if out:
         diagnostics = found.model.diagnose(rows.X, rows.Y) if predict else found.model.diagnostics
         # The byte order mark tells Excel that the labels are UTF-8.
-        text = fit_records.predictions_csv(rows, table.responses, diagnostics)
+        text = records.predictions_csv(rows, table.responses, diagnostics)
         files.write(out, text if text.isascii() else text.encode("utf-8-sig"))
-        written.append(f"{out}. {fit_tables.tally(diagnostics)} {fit_tables.dropped_rows(rows)}")
+        written.append(f"{out}. {tables.tally(diagnostics)} {tables.dropped_rows(rows)}")
     if report:
-        from mcsim.report.fit_page import write_fit_report
+        from mcsim.fitting.report.page import write_fit_report
 
         write_fit_report(found, data.name, report)
         written.append(str(report))
     if plot:
-        from mcsim.report import fit_figures, style
+        from mcsim.fitting.report import figures
+        from mcsim.render import style
 
         labels = table.labels or table.rows.tolist()
-        style.save(fit_figures.plot_fit(found.model, labels=labels), plot)
+        style.save(figures.plot_fit(found.model, labels=labels), plot)
         written.append(str(plot))
 
     if as_json:
-        print(fit_records.fit_json(found))
+        print(records.fit_json(found))
     else:
-        grids = [*fit_tables.coefficients(found), *fit_tables.prediction_errors(found)]
-        flagged = fit_tables.flagged_rows(found, _FLAGGED_SHOWN)
-        print(formats.render([fit_tables.overview(found), *grids, *flagged]))
+        grids = [*tables.coefficients(found), *tables.prediction_errors(found)]
+        flagged = tables.flagged_rows(found, _FLAGGED_SHOWN)
+        print(formats.render([tables.overview(found), *grids, *flagged]))
     sys.stdout.flush()
     for line in [*(f"warning: {note}" for note in found.notes), *(f"Wrote {w}" for w in written)]:
         print(escape.plain(line).rstrip(), file=sys.stderr)
@@ -135,7 +137,7 @@ def _check_outputs(
     if out and _holds_other_data(out):
         raise InputError(f"{out} exists and does not hold predictions; delete it, or rename --out")
     if report or plot:
-        from mcsim.report import pages, style
+        from mcsim.render import pages, style
 
         if report:
             pages.check_name(report)

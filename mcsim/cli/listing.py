@@ -32,7 +32,7 @@ def list_built_ins() -> None:
 
 
 def _describe(parameter: inspect.Parameter) -> str:
-    from mcsim.study.text import toml_value
+    from mcsim.simulation.study.text import toml_value
 
     if parameter.default is parameter.empty:
         text = f"{parameter.name} (required)"

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from mcsim.cli.selection import At, Baseline, Methods, Results, selected
+from mcsim.cli.result_options import At, Baseline, Methods, Results, selected
 
 
 def plot(
@@ -36,7 +36,8 @@ def plot(
     at: At = None,
 ) -> None:
     """Draw a figure of a study."""
-    from mcsim.report import plots, style
+    from mcsim.render import style
+    from mcsim.simulation.report import plots
 
     style.format_of(out)
     shown = selected(results, at)

@@ -19,7 +19,7 @@ def replay(
     ] = None,
 ) -> None:
     """Compute one fit again, in this process, and show its metrics or its traceback."""
-    from mcsim.engine import replay as engine
+    from mcsim.simulation.engine import replay as engine
 
     levels = dict(assignments("--at", "FACTOR", at))
     faulthandler.enable(file=2)  # a crash in compiled code shows its Python frames too

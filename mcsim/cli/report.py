@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from mcsim.cli.selection import At, Baseline, Results, selected
+from mcsim.cli.result_options import At, Baseline, Results, selected
 
 
 def report(
@@ -15,7 +15,7 @@ def report(
     at: At = None,
 ) -> None:
     """Write one self-contained HTML page about a study."""
-    from mcsim.report.study_page import write_report
+    from mcsim.simulation.report.page import write_report
 
     write_report(selected(results, at), out, baseline=baseline)
     print(f"Wrote {out}")

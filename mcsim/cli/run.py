@@ -10,7 +10,7 @@ import typer
 from mcsim.cli.running import ProgressBar, stoppable
 
 if TYPE_CHECKING:
-    from mcsim.analysis.failures import Trouble
+    from mcsim.simulation.analysis.failures import Trouble
 
 StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's TOML file.")]
 _TROUBLES_SHOWN = 12
@@ -35,15 +35,15 @@ def run(
 ) -> None:
     """Compute what is missing of a study, save it, and print the summary."""
     with stoppable():
-        from mcsim.engine import runner
+        from mcsim.simulation.engine import runner
 
         out = out or runner.default_out(study)
         with ProgressBar() as bar:
             results = runner.run(
                 study, out=out, replicates=replicates, jobs=jobs, scheduler=scheduler, progress=bar
             )
-        from mcsim.analysis.failures import tally
-        from mcsim.report.tables import table
+        from mcsim.simulation.analysis.failures import tally
+        from mcsim.simulation.report.tables import table
 
         troubles = tally(results)
         results = results.drop_vars(["seconds", "message"])  # makes room to summarise a large one

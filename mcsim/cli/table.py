@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from mcsim.cli.selection import At, Baseline, Methods, Results, selected
+from mcsim.cli.result_options import At, Baseline, Methods, Results, selected
 
 
 def table(
@@ -26,8 +26,8 @@ def table(
     at: At = None,
 ) -> None:
     """Print the means of a study, or paired contrasts with a baseline."""
-    from mcsim.analysis.cells import chosen_methods
-    from mcsim.report import tables
+    from mcsim.simulation.analysis.cells import chosen_methods
+    from mcsim.simulation.report import tables
 
     shown = selected(results, at)
     if method:

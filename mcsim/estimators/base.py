@@ -14,9 +14,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from mcsim.contracts import Flags, Floats
 from mcsim.errors import InputError
 from mcsim.estimators.inputs import column_names, random_stream, refuse_text, training_data
+from mcsim.fitting.diagnostics.classes import Diagnostics
+from mcsim.fitting.model import Method, Model
 from mcsim.methods.inputs import refuse_missing
-from mcsim.models.diagnostics import Diagnostics
-from mcsim.models.model import Method, Model
 from mcsim.parameters import bind_parameters
 
 # For the methods that draw nothing: making a stream takes as long as their fit.

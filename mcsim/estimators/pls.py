@@ -12,8 +12,8 @@ from mcsim.methods.pls.fitting import Components
 from mcsim.methods.pls.model import PLSFit
 from mcsim.methods.pls.plug_in import pls_kursd, pls_sd
 from mcsim.methods.pls.prm import prm
-from mcsim.methods.pls.robust import robust_pls
 from mcsim.methods.pls.rsimpls import rsimpls
+from mcsim.methods.robust_pls.method import robust_pls
 from mcsim.methods.scatter.stahel_donoho import Directions, Weights
 
 

@@ -36,7 +36,7 @@ class _Regression(LinearEstimator):
     @property
     def degrees_of_freedom_(self) -> float:
         """Of the t quantile for intervals; infinite means normal."""
-        return min(fit.degrees_of_freedom for fit in self._fitted.fits)
+        return min(np.min(fit.degrees_of_freedom) for fit in self._fitted.fits)
 
     @property
     def converged_(self) -> bool:

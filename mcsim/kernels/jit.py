@@ -12,7 +12,7 @@ import numba
 from numba.core import event
 from platformdirs import user_cache_path
 
-from mcsim.sources import is_built_in, source_digest
+from mcsim.code_digest import is_built_in, source_digest
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
-from mcsim.report import escape, files, style
-from mcsim.report.formats import render
-from mcsim.report.grid import Grid
+from mcsim.render import escape, files, style
+from mcsim.render.formats import render
+from mcsim.render.grid import Grid
 
 # Called with the number of fits done and the number wanted.
 Progress: TypeAlias = Callable[[int, int], object]

@@ -7,7 +7,7 @@ from scipy.stats import chi2
 import mcsim
 from mcsim import InputError
 from mcsim.estimators import LTS, MM, OLS, PLS, PLSSD, RSIMPLS, PLSKurSD, RobustPLS
-from mcsim.report.style import encoded
+from mcsim.render.style import encoded
 
 PLANTED = ["good leverage", "bad leverage", "vertical", "orthogonal"]
 

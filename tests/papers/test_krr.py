@@ -4,7 +4,7 @@ from pathlib import Path
 import mcsim
 from mcsim.catalogue import scenario_folder
 from mcsim.papers.krr import schools, tables
-from mcsim.study.schema import Study
+from mcsim.simulation.study.schema import Study
 
 
 def test_every_printed_figure_reproduces(command):

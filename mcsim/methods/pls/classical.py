@@ -9,8 +9,10 @@ from mcsim.methods.pls.fitting import Components, check_components, fit_pls
 from mcsim.methods.pls.model import PLSFit
 from mcsim.methods.pls.simpls import simpls_fits
 from mcsim.methods.scatter.standardise import centre
+from mcsim.methods.traits import Traits
 
 
+@Traits(resists="nothing", components=True, several_responses=True, wide_data=True)
 @checked_by(check_components)
 def pls(
     sample: Sample, rng: np.random.Generator, *, n_components: Components = 2, scale: bool = False

@@ -7,12 +7,16 @@ from mcsim.errors import InputError
 from mcsim.methods.pls.classical import pls
 from mcsim.methods.pls.fitting import Components, check_components
 from mcsim.methods.pls.model import PLSFit
+from mcsim.methods.traits import Traits
 
 
 def _check(sample: Sample, n_components: Components, **_: object) -> None:
     check_components(_clean_rows(sample), n_components)
 
 
+@Traits(
+    resists="leverage", components=True, several_responses=True, wide_data=True, needs_truth=True
+)
 @checked_by(_check)
 def oracle_pls(
     sample: Sample, rng: np.random.Generator, *, n_components: Components = 2, scale: bool = False

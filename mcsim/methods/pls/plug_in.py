@@ -17,6 +17,7 @@ from mcsim.methods.pls.simpls import simpls_fits
 from mcsim.methods.scatter.pena_prieto import pena_prieto
 from mcsim.methods.scatter.stahel_donoho import Directions, Weighting, Weights, stahel_donoho
 from mcsim.methods.scatter.standardise import independent_variables, median_and_unit
+from mcsim.methods.traits import Traits
 
 _MOST_UNIT_RATIO = 1000
 
@@ -38,6 +39,7 @@ def _too_wide(n: int, d: int) -> InputError:
     )
 
 
+@Traits(resists="leverage", components=True, several_responses=True)
 @checked_by(_check)
 def pls_sd(
     sample: Sample,
@@ -74,6 +76,7 @@ def pls_sd(
     return fit_pls(sample, partial(_path, weigh), n_components, scale, robust=True)
 
 
+@Traits(resists="leverage", components=True, several_responses=True)
 @checked_by(_check)
 def pls_kursd(
     sample: Sample, rng: np.random.Generator, *, n_components: Components = 2, scale: bool = False

@@ -8,13 +8,14 @@ import numpy as np
 from mcsim.contracts import Floats, Sample, checked_by
 from mcsim.kernels.jit import kernel
 from mcsim.kernels.moments import squared_lengths, weighted_mean
-from mcsim.kernels.selection import median
+from mcsim.kernels.quickselect import median
 from mcsim.methods.pls.fitting import Components, check_components, fit_pls
 from mcsim.methods.pls.model import PLSFit, fits_well, residuals, squared_residual_distances
 from mcsim.methods.pls.plug_in import weighted_fits
 from mcsim.methods.quantiles import chi_square
 from mcsim.methods.scatter.stahel_donoho import Weighting
 from mcsim.methods.scatter.standardise import median_and_unit
+from mcsim.methods.traits import Traits
 
 _FAIR = 4.0
 _MOST_STEPS = 200
@@ -24,6 +25,7 @@ _TOLERANCE = 0.01
 _EXACT = 1e-8
 
 
+@Traits(resists="leverage", components=True, several_responses=True, wide_data=True)
 @checked_by(check_components)
 def prm(
     sample: Sample, rng: np.random.Generator, *, n_components: Components = 2, scale: bool = False

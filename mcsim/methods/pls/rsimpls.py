@@ -19,6 +19,7 @@ from mcsim.methods.pls.simpls import regression, simpls
 from mcsim.methods.scatter.robpca import Subspace, robpca
 from mcsim.methods.scatter.standardise import median_and_unit
 from mcsim.methods.scatter.univariate_mcd import orthogonal_cutoff
+from mcsim.methods.traits import Traits
 
 
 def _check(sample: Sample, n_components: Components, **_: object) -> None:
@@ -32,6 +33,7 @@ def _check(sample: Sample, n_components: Components, **_: object) -> None:
         )
 
 
+@Traits(resists="leverage", components=True, several_responses=True, wide_data=True)
 @checked_by(_check)
 def rsimpls(
     sample: Sample,

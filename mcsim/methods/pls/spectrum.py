@@ -14,9 +14,9 @@ from mcsim.contracts import Flags, Floats
 from mcsim.kernels.jit import kernel
 from mcsim.kernels.moments import squared_lengths, weighted_mean
 from mcsim.kernels.vectors import dot, symmetric_eigen
-from mcsim.methods.mixture.core import GAP
 from mcsim.methods.pls.model import PLSFit
 from mcsim.methods.pls.simpls import simpls_fits
+from mcsim.methods.robust_pls.core import GAP
 
 # Smaller shares of the largest eigenvalue have too few correct digits.
 _RESOLVED = 1e-10

@@ -18,8 +18,10 @@ from mcsim.methods.regression.least_squares import (
     normal_equations,
     sandwich,
 )
+from mcsim.methods.traits import Traits
 
 
+@Traits(resists="nothing", standard_errors=True)
 @checked_by(check_shape)
 def ols(
     sample: Sample,
@@ -44,6 +46,7 @@ def ols(
     return design.fit(design.coef, math.sqrt(variance), design.table[0].copy(), errors)
 
 
+@Traits(resists="nothing", standard_errors=True)
 @checked_by(check_shape)
 def wls(sample: Sample, rng: np.random.Generator) -> Fit:
     """Least squares with weights 1 / leverage, as in the KRR paper. It ignores outlying y."""

@@ -12,8 +12,10 @@ from mcsim.methods.regression.reweighting import (
     reweight,
     stops_early,
 )
+from mcsim.methods.traits import Traits
 
 
+@Traits(resists="responses", standard_errors=True)
 @checked_by(check_majority)
 def huber(sample: Sample, rng: np.random.Generator, *, stopping: Stopping = "converged") -> Fit:
     """Huber's M-estimator. It resists outlying responses, but not leverage points.

@@ -16,6 +16,7 @@ from mcsim.methods.regression.reweighting import GAUSSIAN, Stopping, reweight, s
 from mcsim.methods.regression.scales import median_scale
 from mcsim.methods.regression.search import FAST_S, Starts
 from mcsim.methods.regression.widths import width_by
+from mcsim.methods.traits import Traits
 
 Rule = Literal["robust", "pair_quantile", "residual_quantile", "s2", "s3"]
 
@@ -23,6 +24,11 @@ Rule = Literal["robust", "pair_quantile", "residual_quantile", "s2", "s3"]
 _EFFICIENT_WIDTH = 8.9042
 
 
+@Traits(
+    resists="leverage",
+    standard_errors=True,
+    resists_with=lambda given: "leverage" if given["width"] == "robust" else "responses",
+)
 @checked_by(check_shape)
 def krr(
     sample: Sample,

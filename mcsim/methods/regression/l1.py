@@ -8,12 +8,13 @@ import numpy as np
 from mcsim.contracts import Fit, Flags, Floats, Sample, checked_by
 from mcsim.kernels.draws import Stream, stream_from
 from mcsim.kernels.jit import kernel
-from mcsim.kernels.selection import select_pair
+from mcsim.kernels.quickselect import select_pair
 from mcsim.methods.regression.design import Design, check_shape
 from mcsim.methods.regression.least_squares import RESIDUALS, set_residuals
 from mcsim.methods.regression.outcomes import CUTOFF, on_plane, warn_of_ties
 from mcsim.methods.regression.scales import QUARTILE, magnitudes
 from mcsim.methods.regression.simplex import least_absolute, refits
+from mcsim.methods.traits import Traits
 
 _RESAMPLES = 200
 
@@ -35,6 +36,7 @@ class _FitWithBootstrap(Fit):
         self._errors = errors
 
 
+@Traits(resists="responses", standard_errors=True)
 @checked_by(check_shape)
 def l1(sample: Sample, rng: np.random.Generator) -> Fit:
     """The exact least absolute deviations fit. It resists outlying responses, but not leverage.

@@ -11,6 +11,7 @@ from mcsim.methods.regression.least_squares import RESIDUALS, leverages, refit, 
 from mcsim.methods.regression.outcomes import exact_fit, flag, warn_of_ties
 from mcsim.methods.regression.scales import coverage, trimmed_scale
 from mcsim.methods.regression.search import FAST_LTS, Starts
+from mcsim.methods.traits import Traits
 
 _CUTOFF = normal(0.9875)
 # Doubtful rows must not hide outliers, so they stay out of the scale for flagging. They do count
@@ -18,6 +19,7 @@ _CUTOFF = normal(0.9875)
 _REGULAR, _POSSIBLE = 0.999, 0.9999
 
 
+@Traits(resists="leverage", standard_errors=True)
 @checked_by(check_majority)
 def lts(sample: Sample, rng: np.random.Generator, *, starts: Starts = 500) -> Fit:
     """Reweighted least trimmed squares, with 50% breakdown.

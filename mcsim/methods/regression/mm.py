@@ -9,8 +9,10 @@ from mcsim.methods.regression.outcomes import exact_fit, flag, warn_of_ties
 from mcsim.methods.regression.reweighting import BISQUARE, MM_TUNING, reweight
 from mcsim.methods.regression.scales import S_TUNING
 from mcsim.methods.regression.search import FAST_S, Starts
+from mcsim.methods.traits import Traits
 
 
+@Traits(resists="leverage", standard_errors=True)
 @checked_by(check_shape)
 def mm(sample: Sample, rng: np.random.Generator, *, starts: Starts = 500) -> Fit:
     """The MM-estimator, with 50% breakdown and 95% efficiency at the normal.

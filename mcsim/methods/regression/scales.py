@@ -5,7 +5,7 @@ import numpy as np
 from mcsim.contracts import Floats
 from mcsim.kernels.jit import kernel
 from mcsim.kernels.lanes import WIDTH, Lanes, lane_sum, load, maximum, splat
-from mcsim.kernels.selection import median, select_pair
+from mcsim.kernels.quickselect import median, select_pair
 
 # The normal's upper quartile, rounded as in MASS::rlm.
 QUARTILE = 0.6745

@@ -11,7 +11,7 @@ import numpy as np
 from mcsim.contracts import Floats, Integers
 from mcsim.kernels.draws import draw_below
 from mcsim.kernels.jit import kernel
-from mcsim.kernels.selection import select_by_weight, select_pair
+from mcsim.kernels.quickselect import select_by_weight, select_pair
 from mcsim.kernels.vectors import combine_rows, row_products
 from mcsim.methods.regression.least_squares import (
     RESIDUALS,

@@ -4,7 +4,7 @@ import numpy as np
 
 from mcsim.contracts import Floats
 from mcsim.kernels.jit import kernel
-from mcsim.kernels.selection import select_pair
+from mcsim.kernels.quickselect import select_pair
 from mcsim.methods.regression.least_squares import EPSILON
 
 _GOLDEN = (5**0.5 - 1) / 2

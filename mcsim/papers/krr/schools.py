@@ -7,7 +7,7 @@ from importlib.resources import files
 import numpy as np
 
 from mcsim.contracts import Fit, Sample
-from mcsim.report import style
+from mcsim.render import style
 
 CREDIT = (
     "Data: PublicSchools (Greene, 1993), from the R package sandwich of Zeileis and Lumley. "

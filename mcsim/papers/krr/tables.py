@@ -16,7 +16,7 @@ from mcsim.methods.regression.l1 import l1
 from mcsim.methods.regression.mm import mm
 from mcsim.papers.krr import schools
 from mcsim.papers.reproduction import Progress, Reproduction
-from mcsim.report.grid import Grid
+from mcsim.render.grid import Grid
 
 # With and without Alaska. Each was solved from a printed intercept cell; no stated rule gives them.
 SOLVED_WIDTHS = (12321.07, 7049.6)

@@ -6,17 +6,18 @@ from itertools import product
 
 import xarray as xr
 
-from mcsim.analysis.summary import summarize
 from mcsim.catalogue import scenario_folder
-from mcsim.engine.runner import run
 from mcsim.papers.pls import comparison, survey
 from mcsim.papers.pls.comparison import Published, Simulated, Simulation
 from mcsim.papers.reproduction import Progress, Reproduction
-from mcsim.report import numbers, tables
-from mcsim.report.formats import as_csv
-from mcsim.report.grid import Grid
-from mcsim.report.plots import plot
-from mcsim.study.schema import Study
+from mcsim.render import numbers
+from mcsim.render.formats import as_csv
+from mcsim.render.grid import Grid
+from mcsim.simulation.analysis.summary import summarize
+from mcsim.simulation.engine.runner import run
+from mcsim.simulation.report import tables
+from mcsim.simulation.report.plots import plot
+from mcsim.simulation.study.schema import Study
 
 LEVELS = (10, 30)
 ROW_NAMES = {

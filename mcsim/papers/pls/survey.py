@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from mcsim.analysis.summary import summarize
 from mcsim.contracts import Fit, Sample
-from mcsim.engine.runner import run
-from mcsim.report import numbers
-from mcsim.report.grid import Grid
-from mcsim.study.schema import Study
+from mcsim.render import numbers
+from mcsim.render.grid import Grid
+from mcsim.simulation.analysis.summary import summarize
+from mcsim.simulation.engine.runner import run
+from mcsim.simulation.study.schema import Study
 
 ROWS, SCORES = 1499, 17
 PUBLISHED_SECONDS = {"PLS": 0.02, "PLSKurSD": 3.6, "RSIMPLS": 778}

@@ -1,15 +1,14 @@
 """The small hard inputs of tests/data/field. Rows are numbered from 1."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from mcsim import DataWarning, InputError
+from tests.folders import TEST_DATA
 from tests.regression_methods import ALL, HIGH_BREAKDOWN, ROBUST, fit, line, with_ones
 
-FOLDER = Path(__file__).parents[2] / "data" / "field"
+FOLDER = TEST_DATA / "field"
 NOISE = 0.3
 OUTLIERS = {
     "rare_dummy": [5, 22, 38, 51],

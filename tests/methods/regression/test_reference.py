@@ -2,7 +2,6 @@
 
 import csv
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,9 +12,10 @@ from mcsim.methods.regression.design import Design
 from mcsim.methods.regression.search import FAST_LTS, FAST_S
 from mcsim.methods.regression.widths import width_by
 from mcsim.papers.krr.schools import public_schools
+from tests.folders import TEST_DATA
 from tests.regression_methods import fit, line
 
-EXPECTED = Path(__file__).parents[2] / "data" / "regression" / "expected.json"
+EXPECTED = TEST_DATA / "regression" / "expected.json"
 DATASETS = json.loads(EXPECTED.read_text())["datasets"]
 RULES = ("pair_quantile", "residual_quantile", "s2", "s3")
 

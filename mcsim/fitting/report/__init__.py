@@ -1,0 +1,1 @@
+"""A fit's tables, figures and page. Each module imports only the libraries it draws with."""

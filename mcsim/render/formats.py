@@ -1,0 +1,147 @@
+"""Grids and paragraphs written as text, Markdown, LaTeX or HTML, and records written as CSV."""
+
+import csv
+import html
+import io
+import math
+import re
+import textwrap
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from rich.cells import cell_len
+
+from mcsim.render import escape
+from mcsim.render.grid import Grid, Marked, aligned, as_text, column_widths, fitted
+
+TEXT_WIDTH = 80
+# Characters of a small table that fit the article class's line, and rows that fit its page.
+LATEX_WIDTH = 79
+LATEX_HEIGHT = 40
+
+
+def render(parts: Sequence[Grid | str], format: str = "text") -> str:
+    """Write grids, and paragraphs of plain text, as "text", "markdown", "latex" or "html".
+
+    A note that neighbouring grids share is given once, after the last; LaTeX's floats drift
+    apart, so there each keeps its own.
+    """
+    write_grid, write_paragraph = _WRITERS[format]
+    blocks = []
+    for part, following in zip(parts, [*parts[1:], None], strict=False):
+        if isinstance(part, str):
+            blocks.append(write_paragraph(part))
+            continue
+        blocks.append(write_grid(part))
+        shared = isinstance(following, Grid) and following.note == part.note
+        if part.note and not shared and format != "latex":
+            blocks.append(write_paragraph(part.note))
+    return "\n\n".join(blocks)
+
+
+def as_csv(header: Sequence[str], records: Iterable[Sequence[object]]) -> str:
+    """Records as CSV, with numbers in full and NaN as an empty cell."""
+
+    def cell(value: object) -> object:
+        if isinstance(value, str):
+            return escape.spreadsheet(escape.plain(value))
+        return "" if isinstance(value, float) and math.isnan(value) else value
+
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(cell, header))
+    writer.writerows(map(cell, record) for record in records)
+    return text.getvalue().removesuffix("\n")
+
+
+def _text_paragraph(text: str) -> str:
+    return textwrap.fill(escape.plain(text), TEXT_WIDTH, break_on_hyphens=False)
+
+
+def _text(grid: Grid) -> str:
+    return "\n\n".join(map(_text_panel, fitted(grid, TEXT_WIDTH, gap=1)))
+
+
+def _text_panel(grid: Grid) -> str:
+    widths = column_widths(grid)
+    gap = min(max((TEXT_WIDTH - sum(widths)) // max(len(widths) - 1, 1), 1), 3)
+
+    def line(row: Sequence[str]) -> str:
+        padded = (c + " " * (w + gap - cell_len(c)) for c, w in zip(row, widths, strict=False))
+        return "".join(padded).rstrip()
+
+    header, *rows = map(line, aligned(grid, as_text, " "))
+    title = [_text_paragraph(grid.title)] if grid.title else []
+    return "\n".join([*title, header, "-" * (sum(widths) + gap * (len(widths) - 1)), *rows])
+
+
+def _markdown(grid: Grid) -> str:
+    table = aligned(grid, _writer(escape.markdown, "**{}**"), "")
+    header, *rows = (f"| {' | '.join(row)} |" for row in table)
+    rule = "|" + ":--|" * grid.labels + "--:|" * (len(grid.header) - grid.labels)
+    title = [f"### {escape.markdown(grid.title)}", ""] if grid.title else []
+    return "\n".join([*title, header, rule, *rows])
+
+
+def _latex(grid: Grid) -> str:
+    first, *rest = fitted(grid, LATEX_WIDTH, gap=1)
+    return "\n\n".join(map(_latex_panel, [first, *(replace(part, note="") for part in rest)]))
+
+
+def _latex_cell(text: str) -> str:
+    return re.sub(r"(?<![\w}-])-(?=\d)", "$-$", escape.latex(text))
+
+
+def _latex_panel(grid: Grid) -> str:
+    def line(row: Sequence[str]) -> str:
+        if grid.is_subheading(row):
+            return rf"\multicolumn{{{len(grid.header)}}}{{@{{}}l}}{{\emph{{{row[0]}}}}} \\"
+        return " & ".join(row) + r" \\"
+
+    header, *rows = map(line, aligned(grid, _writer(_latex_cell, r"\textbf{{{}}}"), r"\phantom{0}"))
+    columns = "@{}" + "l" * len(grid.header) + "@{}"
+    caption = rf"\caption{{{escape.latex('. '.join(filter(None, [grid.title, grid.note])))}}}"
+    compact = r"\footnotesize\setlength{\tabcolsep}{4pt}"
+    head = [r"\toprule", header, r"\midrule"]
+    body = [*rows, r"\bottomrule"]
+    if len(grid.rows) > LATEX_HEIGHT:
+        lines = [r"% Needs \usepackage{booktabs,longtable}", r"\begingroup" + compact]
+        lines += [rf"\begin{{longtable}}{{{columns}}}", caption + r" \\"]
+        lines += [*head, r"\endfirsthead", *head, r"\endhead", *body]
+        lines += [r"\end{longtable}", r"\endgroup"]
+    else:
+        lines = [r"% Needs \usepackage{booktabs}", r"\begin{table}[htbp]", caption]
+        lines += [r"\smallskip\centering" + compact, rf"\begin{{tabular}}{{{columns}}}"]
+        lines += [*head, *body, r"\end{tabular}", r"\end{table}"]
+    return "\n".join(lines)
+
+
+def _html(grid: Grid) -> str:
+    kinds = [""] * grid.labels + [' class="number"'] * (len(grid.header) - grid.labels)
+
+    def line(row: Sequence[str], tag: str) -> str:
+        tagged = (f"<{tag}{kind}>{cell}</{tag}>" for kind, cell in zip(kinds, row, strict=False))
+        return f"<tr>{''.join(tagged)}</tr>"
+
+    header, *rows = aligned(grid, _writer(html.escape, "<strong>{}</strong>"), "\N{FIGURE SPACE}")
+    lines = ['<div class="scroll"><table>']
+    lines += [f"<caption>{html.escape(grid.title)}</caption>"] if grid.title else []
+    lines += [f"<thead>{line(header, 'th')}</thead>", "<tbody>"]
+    lines += [*(line(row, "td") for row in rows), "</tbody></table></div>"]
+    return "\n".join(lines)
+
+
+def _html_paragraph(text: str) -> str:
+    return f"<p>{html.escape(text)}</p>"
+
+
+def _writer(escaped: Callable[[str], str], bold: str) -> Callable[[str], str]:
+    return lambda cell: bold.format(escaped(cell)) if isinstance(cell, Marked) else escaped(cell)
+
+
+_WRITERS: dict[str, tuple[Callable[[Grid], str], Callable[[str], str]]] = {
+    "text": (_text, _text_paragraph),
+    "markdown": (_markdown, escape.markdown),
+    "latex": (_latex, escape.latex),
+    "html": (_html, _html_paragraph),
+}

@@ -1,0 +1,111 @@
+"""A table as a grid of strings, and how it is folded or split to fit a page."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from rich.cells import cell_len
+
+from mcsim.render.escape import plain
+
+
+class Marked(str):
+    """A cell that stands out: starred in text, bold elsewhere."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table whose strings are all plain text, to be escaped by whatever renders them.
+
+    Attributes
+    ----------
+    title : what the table shows
+    header : one name per column
+    rows : one string per column; a row of a single string in a wider table is a subheading
+    labels : how many leading columns name the row; the others hold numbers
+    note : how to read the table
+    """
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    labels: int = 1
+    note: str = ""
+
+    def is_subheading(self, row: Sequence[str]) -> bool:
+        """Whether `row` spans all the columns."""
+        return len(row) < len(self.header)
+
+
+def aligned(grid: Grid, write: Callable[[str], str], digit: str) -> list[list[str]]:
+    """The header and rows as `write` gives each cell, with the units of a column's numbers aligned.
+
+    `digit` is a blank as wide as one digit.
+    """
+    full_rows = [row for row in grid.rows if not grid.is_subheading(row)]
+    most = [max(map(_whole_digits, column)) for column in zip(*full_rows, strict=True)]
+
+    def indented(index: int, text: str) -> str:
+        digits = _whole_digits(text) if index >= grid.labels else 0
+        return digit * (most[index] - digits if digits else 0) + write(text)
+
+    body = ([indented(*cell) for cell in enumerate(row)] for row in grid.rows)
+    return [[write(name) for name in grid.header], *body]
+
+
+def as_text(cell: str) -> str:
+    """A cell as a terminal shows it."""
+    return plain(cell) + "*" * isinstance(cell, Marked)
+
+
+def column_widths(grid: Grid) -> list[int]:
+    """The characters that each column takes as text."""
+    rows = (row for row in aligned(grid, as_text, " ") if not grid.is_subheading(row))
+    return [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+
+
+def fitted(grid: Grid, width: int, gap: int) -> list[Grid]:
+    """`grid` within `width` characters where that can be done, with `gap` between columns.
+
+    Leading label columns become subheadings if that is enough. Otherwise the number columns are
+    shared among several grids.
+    """
+    widths = [own + gap for own in column_widths(grid)]
+    room = width + gap
+    for count in range(max(grid.labels, 1)):
+        if sum(widths[count:]) <= room:
+            return [_folded(grid, count) if count else grid]
+    room -= sum(widths[: grid.labels])
+    runs = list(_runs(widths, grid.labels, room))
+    if len(runs) < 2:
+        return [grid]
+    # Narrowing the runs for as long as that adds none evens them out.
+    while room > 0 and len(narrower := list(_runs(widths, grid.labels, room - 1))) == len(runs):
+        runs, room = narrower, room - 1
+    return [_part(grid, run, continued=run is not runs[0]) for run in runs]
+
+
+def _whole_digits(text: str) -> int:
+    return len(text) - len(text.lstrip("+-<0123456789"))
+
+
+def _folded(grid: Grid, count: int) -> Grid:
+    rows: list[Sequence[str]] = []
+    previous = None
+    for row in grid.rows:
+        if row[:count] != previous:
+            previous = row[:count]
+            rows.append([", ".join(map("{} = {}".format, grid.header, previous))])
+        rows.append(row[count:])
+    return replace(grid, header=grid.header[count:], rows=rows, labels=grid.labels - count)
+
+
+def _runs(widths: Sequence[int], start: int, room: int) -> Iterator[slice]:
+    for end in range(start + 1, len(widths) + 1):
+        if end == len(widths) or sum(widths[start : end + 1]) > room:
+            yield slice(start, end)
+            start = end
+
+
+def _part(grid: Grid, run: slice, continued: bool) -> Grid:
+    header, *rows = ([*row[: grid.labels], *row[run]] for row in (grid.header, *grid.rows))
+    return replace(grid, title=grid.title + ", continued" * continued, header=header, rows=rows)

@@ -1,1 +1,0 @@
-"""Tables, figures and HTML pages. Each module imports only the libraries it draws with."""

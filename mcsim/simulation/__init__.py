@@ -1,0 +1,1 @@
+"""Monte Carlo studies of any method. Knows no regression, and never imports `fitting`."""

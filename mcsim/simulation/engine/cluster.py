@@ -1,0 +1,125 @@
+"""Compute blocks on a Dask cluster."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from itertools import islice
+
+from mcsim.errors import InputError, RunError
+from mcsim.simulation.engine.blocks import Block, Outcome
+from mcsim.simulation.engine.job import Job
+from mcsim.simulation.engine.supervisor import Supervisor
+
+_CONNECT_SECONDS = 10
+_RECOUNT_SECONDS = 1
+_LEAVE_SECONDS = 0.7
+_IDLE_SECONDS = 60
+
+# On a Dask worker: each job's supervisor, by the job's token, and the jobs that have ended.
+_supervisors: dict[str, Supervisor] = {}
+_retired: set[str] = set()
+_lock = threading.Lock()
+
+
+class Cluster:
+    """Computes blocks on Dask's workers, each in a process that the worker tends.
+
+    It submits to Dask directly. joblib's Dask backend fixes the number of tasks under way when it
+    starts, which leaves later workers idle, and does not pass on the scheduler's own errors.
+    """
+
+    def __init__(self, job: Job, address: str) -> None:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise InputError("--scheduler needs Dask: install mcsim's extra `dask`") from None
+        try:
+            self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"no Dask scheduler answers at {address} ({error})") from None
+        self._task = _RemoteTask(job)
+        self.size = 0
+        self._counted = -math.inf
+
+    def map(self, blocks: Iterator[Block]) -> Iterator[Outcome]:
+        from distributed import KilledWorker
+
+        executor = self._client.get_executor(pure=False)
+        under_way: set[Future[Outcome]] = set()
+        try:
+            while True:
+                self._count_threads()
+                for block in islice(blocks, max(0, 2 * self.size - len(under_way))):
+                    under_way.add(executor.submit(self._task, block))
+                if not under_way:
+                    return
+                done, under_way = wait(under_way, _RECOUNT_SECONDS, FIRST_COMPLETED)
+                yield from (future.result() for future in done)
+        except RunError:
+            raise
+        except (OSError, RuntimeError, ImportError, KilledWorker, CancelledError) as error:
+            cause = str(error) or "the scheduler has gone, or has cancelled the work"
+            raise RunError(
+                f"the Dask cluster failed ({cause}). Run the same command again to go on"
+            ) from None
+
+    def close(self) -> None:
+        # An unresponsive cluster must not hold up Ctrl-C; its workers retire idle jobs themselves.
+        leaving = threading.Thread(target=self._leave, daemon=True)
+        leaving.start()
+        leaving.join(_LEAVE_SECONDS)
+
+    def _leave(self) -> None:
+        with suppress(Exception), closing(self._client):
+            if self._client.status == "running":
+                self._client.run(_retire, self._task.job.token, on_error="ignore")
+
+    def _count_threads(self) -> None:
+        """Keep `size` up with the workers that join and leave."""
+        if time.monotonic() - self._counted >= _RECOUNT_SECONDS:
+            if self._client.status != "running":
+                raise ConnectionError("the scheduler has gone")
+            threads = sum(self._client.nthreads().values())
+            if not threads and not self.size:
+                logging.getLogger("mcsim").warning("Waiting for the cluster's first worker...")
+            # A task that waits is what makes an adaptive cluster start workers.
+            self.size, self._counted = max(1, threads), time.monotonic()
+
+
+@dataclass(frozen=True)
+class _RemoteTask:
+    """Carries the job with each block, since data scattered beforehand die with their worker."""
+
+    job: Job
+
+    def __call__(self, block: Block) -> Outcome:
+        token = self.job.token
+        with _lock:
+            if token in _retired:
+                raise RunError("the run has been stopped")
+            if token not in _supervisors:
+                _supervisors[token] = Supervisor(self.job)
+                threading.Thread(target=_retire_when_idle, args=(token,), daemon=True).start()
+            supervisor = _supervisors[token]
+        return supervisor.compute(block)
+
+
+def _retire(token: str) -> None:
+    with _lock:
+        _retired.add(token)
+        if supervisor := _supervisors.pop(token, None):
+            supervisor.close()
+
+
+def _retire_when_idle(token: str) -> None:
+    """Free the processes of a run that was killed, and so could not retire them itself."""
+    while supervisor := _supervisors.get(token):
+        if supervisor.idle_seconds > _IDLE_SECONDS:
+            # Not closed, as a block may be just arriving. Workers end when their pipes are dropped.
+            _supervisors.pop(token, None)
+        time.sleep(1)

@@ -1,0 +1,181 @@
+"""Compute blocks in worker processes, so that a crash or an endless fit costs only that fit.
+
+A process pool cannot do this: when one of its processes dies it fails every task, and cannot
+say which call was to blame.
+"""
+
+import os
+import pickle
+import signal
+import struct
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mcsim.errors import RunError
+from mcsim.simulation.engine.blocks import Block, Outcome
+from mcsim.simulation.engine.fitter import GENERATOR, Watch
+from mcsim.simulation.engine.job import Job
+from mcsim.simulation.results.layout import Status
+
+_SLOTS = struct.Struct(f"{Watch.LENGTH}d")
+# Ctrl-C reaches every process of a terminal, and is the parent's to handle.
+_PROGRAM = (
+    "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); "
+    "sys.path[:] = sys.argv[2:]; "
+    "from mcsim.simulation.engine.worker import serve; serve(sys.argv[1])"
+)
+_ONE_THREAD = {
+    f"{library}_THREADS": "1"
+    for library in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "BLIS_NUM", "NUMBA_NUM", "VECLIB_MAXIMUM")
+}
+_FRUITLESS_DEATHS = 3
+
+
+class _WorkerDiedError(Exception):
+    """A worker ended during the call of `method` (or the generator) in a block's `column`."""
+
+    def __init__(self, method: int, column: int, status: Status, cause: str) -> None:
+        self.method, self.column, self.status, self.cause = method, column, status, cause
+
+
+class _Worker:
+    """One process, and the pipes to it."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._ready = False
+        handle, self._watch_file = tempfile.mkstemp(prefix="mcsim-")
+        self._watch = os.fdopen(handle, "r+b", buffering=0)
+        self._watch.write(_SLOTS.pack(0, Watch.IDLE, 0))
+        # The order of a set of strings, and so of a sum over it, follows the hash seed.
+        environment = os.environ | _ONE_THREAD | {"PYTHONHASHSEED": "0"}
+        self.process = subprocess.Popen(
+            [sys.executable, "-c", _PROGRAM, self._watch_file, *map(str, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=environment,
+        )
+
+    def compute(self, block: Block) -> Outcome:
+        if not self._ready and (problem := self._ask(self._job)):
+            raise RunError(f"a worker could not load the study: {problem}")
+        self._ready = True
+        return self._ask(block)
+
+    def close(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        for stream in (self.process.stdin, self.process.stdout, self._watch):
+            with suppress(OSError):
+                stream.close()  # type: ignore[union-attr]
+        with suppress(OSError):
+            Path(self._watch_file).unlink()
+
+    def _ask(self, request: object) -> Any:
+        assert self.process.stdin and self.process.stdout
+        try:
+            pickle.dump(request, self.process.stdin, pickle.HIGHEST_PROTOCOL)
+            self.process.stdin.flush()
+            return pickle.load(self.process.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            raise self._post_mortem() from None
+
+    def _post_mortem(self) -> _WorkerDiedError:
+        code = self.process.wait()
+        self._watch.seek(0)
+        method, column, began = _SLOTS.unpack(self._watch.read(_SLOTS.size))
+        place, limit = (int(method), int(column)), self._job.time_limit
+        if limit and code == 1 and method != GENERATOR and time.time() - began >= limit:
+            return _WorkerDiedError(*place, Status.TIMED_OUT, f"took longer than {limit:g} s")
+        how = signal.strsignal(-code) if code < 0 else f"exit status {code}"
+        culprit = "the generator: " if method == GENERATOR else ""
+        return _WorkerDiedError(*place, Status.CRASHED, f"{culprit}the process died ({how})")
+
+
+class Supervisor:
+    """Computes a job's blocks for any number of threads, each with a worker to itself."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self._idle: list[_Worker] = []
+        self._busy: set[_Worker] = set()
+        self._lock = threading.Lock()
+        self._closed = False
+        self._last_used = time.monotonic()
+
+    @property
+    def idle_seconds(self) -> float:
+        """For how long no block has been under way."""
+        return 0.0 if self._busy else time.monotonic() - self._last_used
+
+    def compute(self, block: Block) -> Outcome:
+        """The outcome of the block, or of its beginning up to a fit that ends the process."""
+        started = time.perf_counter()
+        todo = block.todo.copy()
+        suspects: set[tuple[int, int]] = set()
+        verdicts = []
+        fruitless = 0
+        while True:
+            try:
+                outcome = self._attempt(replace(block, todo=todo))
+                break
+            except _WorkerDiedError as death:
+                method, column = place = death.method, death.column
+                if column == Watch.IDLE:
+                    if (fruitless := fruitless + 1) == _FRUITLESS_DEATHS:
+                        raise RunError(f"workers cannot start: {death.cause}") from None
+                    continue
+                todo[:, column + 1 :] = False
+                # One death proves nothing: the process may have been killed from outside.
+                if place in suspects or death.status == Status.TIMED_OUT:
+                    lost = np.flatnonzero(todo[:, column]) if method == GENERATOR else method
+                    verdicts.append((lost, column, death.status, death.cause))
+                    todo[lost, column] = False
+                suspects.add(place)
+        fits = outcome.fits
+        for lost, column, status, cause in verdicts:
+            fits.status[lost, column] = status
+            fits.message[lost, column] = len(fits.texts)
+            fits.texts.append(cause)
+        return Outcome(block, fits, time.perf_counter() - started if suspects else outcome.seconds)
+
+    def close(self) -> None:
+        """End every worker at once. Blocks under way raise `RunError`."""
+        with self._lock:
+            self._closed = True
+            for worker in self._busy:
+                worker.process.kill()
+            while self._idle:
+                self._idle.pop().close()
+
+    def _attempt(self, block: Block) -> Outcome:
+        with self._lock:
+            if self._closed:
+                raise RunError("the run has been stopped")
+            try:
+                worker = self._idle.pop() if self._idle else _Worker(self.job)
+            except OSError as error:
+                raise RunError(f"cannot start a worker: {error}") from None
+            self._busy.add(worker)
+        healthy = False
+        try:
+            outcome = worker.compute(block)
+            healthy = True
+            return outcome
+        finally:
+            with self._lock:
+                self._last_used = time.monotonic()
+                self._busy.remove(worker)
+                if healthy and not self._closed:
+                    self._idle.append(worker)
+                else:
+                    worker.close()

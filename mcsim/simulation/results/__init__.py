@@ -1,0 +1,1 @@
+"""The stored layout of a study's results."""

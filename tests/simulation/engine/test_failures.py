@@ -1,0 +1,115 @@
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import mcsim
+from mcsim.simulation.engine.streams import Streams
+from mcsim.simulation.results.layout import Status, messages
+
+SAMPLES = np.array([Streams(7)(replicate).standard_normal(9) for replicate in range(20)])
+LEADS = SAMPLES[:, 0] / SAMPLES.std(axis=1)
+THRESHOLD = np.sort(LEADS)[-3:-1].mean()
+
+
+@pytest.mark.parametrize(
+    ("how", "status", "message"),
+    [
+        ("raise", Status.EXCEPTION, "ZeroDivisionError: no luck"),
+        ("exit", Status.EXCEPTION, "SystemExit: 3"),
+        ("nan", Status.NON_FINITE, "the estimate holds NaN or infinity"),
+        ("crash", Status.CRASHED, "the process died (exit status 3)"),
+        ("hang", Status.TIMED_OUT, "took longer than 0.5 s"),
+        ("warn", Status.SUCCESS, "UserWarning: a near thing"),
+    ],
+)
+def test_trouble_marks_that_method_and_replicate_only(project, how, status, message):
+    project.edit("[1, 3]", "[1]")
+    others = project.run(out=False).error
+    project.add(f'fragile = {{ use = "own.py:fragile", how = "{how}", above = {THRESHOLD} }}')
+    if how == "hang":
+        project.edit("seed", "time_limit = 0.5\nseed")
+    results = project.run(jobs=2)
+    fragile, hit = results.sel(method="fragile", scale=1), LEADS > THRESHOLD
+    assert fragile.status.values.tolist() == (hit * status).tolist()
+    assert [messages(results)[i] for i in fragile.message.values] == [message * int(h) for h in hit]
+    expected = np.where(hit & (status > 0), np.nan, others.sel(method="mean", scale=1))
+    np.testing.assert_array_equal(fragile.error, expected)
+    assert results.error.sel(method=["mean", "noisy"]).equals(others)
+    project.run()
+    assert project.computed == 0
+    if how == "hang":
+        project.edit("time_limit = 0.5", "time_limit = 0.6")
+        project.run(jobs=2)
+        assert project.computed == 2
+
+
+def test_a_worker_killed_from_outside_leaves_no_mark(project):
+    once = "    if not os.path.exists('died'):\n        os.mkdir('died')\n        os._exit(9)\n"
+    project.edit("def mean(sample, rng):\n", "def mean(sample, rng):\n" + once, "own.py")
+    assert (project.run().status == 0).all()
+    assert Path("died").exists()
+
+
+def test_failures_of_generators_metrics_and_fits_are_told_apart():
+    def generator(rng, broken):
+        return 1 / (not broken)
+
+    def score(sample, fit):
+        return {1: None, 2: np.inf, 3: 3.0}[fit.coef[0]]
+
+    fits = {str(c): mcsim.Fit(np.array([c]), converged=c != 3) for c in (1, 2, 3, 4, np.inf)}
+    study = mcsim.Study(
+        seed=0,
+        replicates=1,
+        metrics=[score],
+        data={"generator": generator},
+        vary={"broken": [False, True]},
+        methods={label: lambda *_, fit=fit: fit for label, fit in fits.items()},
+    )
+    results = mcsim.run(study, jobs=1).isel(replicate=0)
+    texts = np.array(messages(results))[results.message]
+    assert results.status.values.tolist() == [[0, 2, 0, 1, 2], [1] * 5]
+    assert [text[:22] for text in texts[0]] == [
+        "",
+        "metric score is inf",
+        "RuntimeWarning: the fi",
+        "metric score: KeyError",
+        "the estimate holds NaN",
+    ]
+    assert set(texts[1]) == {"the generator: ZeroDivisionError: division by zero"}
+    np.testing.assert_array_equal(results.score[0], [np.nan, np.nan, 3, np.nan, np.nan])
+
+
+def test_a_method_that_fails_everywhere_is_reported_and_can_be_replayed(project):
+    project.add('"it\'s bad" = { use = "own.py:fragile", how = "raise", above = -99 }')
+    status, output, errors = project.command("run", "study.toml")
+    assert status == 1
+    assert "it's bad has failed in all its" in errors
+    assert "40 x exception: ZeroDivisionError: no luck" in output
+    assert (mcsim.open_results(project.out).status.sel(method="mean") == 0).all()
+
+    (line,) = [line for line in output.splitlines() if "mcsim replay" in line]
+    status, _, errors = project.command(*shlex.split(line)[1:])
+    assert status == 1
+    assert 'raise ZeroDivisionError("no luck")' in errors
+    project.run()
+    assert project.computed == 40
+
+
+def test_a_method_that_always_crashes_is_given_up(project, monkeypatch):
+    monkeypatch.setattr("mcsim.simulation.engine.schedule._DEATHS_TO_GIVE_UP", 2)
+    project.add('fragile = { use = "own.py:fragile", how = "crash", above = -99 }')
+    status = project.run(replicates=500).status
+    assert set(status.sel(method="fragile").values.flat) == {Status.CRASHED, Status.NOT_RUN}
+    assert (status.sel(method=["mean", "noisy"]) == 0).all()
+
+
+def test_replay_gives_the_stored_value(project):
+    stored = project.run().error.sel(scale=3, method="noisy", replicate=11).item()
+    arguments = "replay", "study.toml", "--method", "noisy", "--replicate", "11"
+    assert project.command(*arguments, "--at", "scale=3.0")[:2] == (0, f"error = {stored!r}\n")
+    for at, message in [({}, "give the level of scale"), ({"scale": 2}, "has no level 2")]:
+        with pytest.raises(mcsim.InputError, match=message):
+            mcsim.replay("study.toml", "noisy", 11, at)

@@ -1,0 +1,133 @@
+import html
+import io
+
+import matplotlib
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+import mcsim
+from mcsim.render import style
+from mcsim.simulation.report.plots import KINDS
+from mcsim.simulation.results.layout import Status
+from tests.handmade import AWKWARD, awkward, handmade
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def texts(figure):
+    return [text.get_text() for text in figure.findobj(Text)]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_labels_stay_text_and_failures_show(kind):
+    figure = mcsim.plot(awkward(), kind=kind)
+    assert isinstance(figure, Figure)
+    svg = io.StringIO()
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        figure.savefig(svg, format="svg")
+    for words in (AWKWARD, "=1+1", "_*{^~#", "m$x$_<b>", "n$x$", "7 failed"):
+        assert html.escape(words) in svg.getvalue()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("value", [np.nan, 0.0, 2.5])
+def test_one_replicate_of_one_method_is_enough(kind, value):
+    figure = mcsim.plot(handmade([[[value]]], factors={"n": [5]}), kind=kind, scale="log")
+    assert style.encoded(figure, "png", dpi=50).startswith(b"\x89PNG")
+    assert any("1 failed" in text for text in texts(figure)) == np.isnan(value)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_replicates_that_were_not_run_show(kind):
+    results = handmade([[[1, 2, 3]]], factors={"n": [5]}, status=[[[0, 0, Status.NOT_RUN]]])
+    assert any("1 not run" in text for text in texts(mcsim.plot(results, kind=kind)))
+
+
+@pytest.mark.parametrize("kind", ["box", "violin"])
+def test_a_breakdown_in_two_percent_of_replicates_can_be_seen(kind):
+    values = np.random.default_rng(1).lognormal(0, 0.3, (1, 1000))
+    values[0, :20] *= 1000
+    (axes,) = mcsim.plot(handmade(values), kind=kind).axes
+    assert axes.get_xscale() == "log"
+    assert set(values[0, :20]) <= set(axes.lines[0].get_xdata())
+    assert axes.get_xlim()[0] < values.min() < values.max() < axes.get_xlim()[1]
+
+
+def test_the_axis_is_logarithmic_only_where_needed_and_drops_nothing():
+    values = np.random.default_rng(2).normal(size=(1, 500))
+    assert mcsim.plot(handmade(values)).axes[0].get_xscale() == "linear"
+    values[0, 0] = -1e6
+    axes = mcsim.plot(handmade(values)).axes[0]
+    assert axes.get_xscale() == "asinh"
+    assert axes.get_xlim()[0] < -1e6
+
+
+def test_the_ecdf_stops_short_by_the_failed_share():
+    (line,) = mcsim.plot(handmade([[3, 1, np.nan, 2]]), kind="ecdf").axes[0].lines
+    assert line.get_xydata().tolist() == [[1, 0], [1, 0.25], [2, 0.5], [3, 0.75]]
+
+
+def test_lines_are_means_in_their_panels_against_sorted_levels():
+    values = np.random.default_rng(3).normal(5, 1, (3, 2, 2, 50))
+    results = handmade(values, factors={"shift": [10, 1, 3], "scheme": ["u", "v"]})
+    axes = mcsim.plot(results, kind="line").axes[1]
+    assert axes.get_title() == "v"
+    assert axes.lines[0].get_xdata().tolist() == [1, 3, 10]
+    assert axes.lines[0].get_ydata() == pytest.approx(values[[1, 2, 0], 1, 0].mean(axis=-1))
+    band = axes.collections[0].get_paths()[0].vertices
+    cell = mcsim.summarize(results).sel({"shift": 3, "scheme": "v", "method": "A"})
+    assert set(band[band[:, 0] == 3, 1]) == {cell["low"].item(), cell["high"].item()}
+
+
+@pytest.mark.parametrize(("kind", "stride"), [("line", 1), ("nested", 2)])
+def test_a_baseline_gives_ratios_on_a_log_axis(kind, stride):
+    values = np.random.default_rng(4).lognormal(size=(3, 2, 50))
+    axes = mcsim.plot(handmade(values, factors={"n": [1, 2, 3]}), kind=kind, baseline="A").axes[0]
+    means = values.mean(axis=-1)
+    assert axes.get_yscale() == "log"
+    assert axes.lines[0].get_ydata()[::stride] == pytest.approx(means[:, 1] / means[:, 0])
+
+
+@pytest.mark.parametrize("kind", ["box", "ecdf", "line", "nested"])
+def test_a_method_keeps_its_colour_when_others_are_left_out(kind):
+    results = handmade(np.random.default_rng(5).random((2, 3, 50)), factors={"n": [1, 2]})
+    first = mcsim.plot(results, kind=kind, methods=["C"]).axes[0].lines[0]
+    assert first.get_color() == style.colour(2)
+
+
+def test_a_large_grid_gets_a_nested_loop_plot_and_refuses_a_panel_each():
+    results = handmade(np.ones((10, 10, 1, 2)), factors={"a": range(10), "b": range(10)})
+    assert len(mcsim.plot(results).axes) == 2
+    with pytest.raises(mcsim.InputError, match="100 panels"):
+        mcsim.plot(results, kind="box")
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"kind": "violon"}, "'violin'"),
+        ({"kind": "line"}, "levels are numbers"),
+        ({"kind": "box", "baseline": "A"}, "baseline needs"),
+        ({"kind": "box", "x": "a"}, "x needs"),
+        ({"methods": ["Z"]}, "unknown method"),
+    ],
+)
+def test_mistakes_are_named(options, words):
+    with pytest.raises(mcsim.InputError, match=words):
+        mcsim.plot(handmade(np.ones((1, 2, 3)), factors={"a": ["x"]}), **options)
+
+
+def test_the_callers_settings_are_left_alone():
+    with matplotlib.rc_context({"font.size": 31}):
+        style.encoded(mcsim.plot(handmade([[1, 2]])), "svg")
+        assert matplotlib.rcParams["font.size"] == 31
+
+
+def test_a_band_that_crosses_zero_does_not_stretch_a_log_axis():
+    values = np.ones((2, 1, 30)) + np.linspace(0, 0.1, 30)
+    values[0, 0, 0] = 3000
+    (axes,) = mcsim.plot(handmade(values, factors={"n": [1, 2]}), kind="line").axes
+    assert axes.get_yscale() == "log"
+    assert axes.get_ylim()[0] > 0.5
