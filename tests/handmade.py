@@ -19,7 +19,7 @@ def handmade(values, methods=None, factors=None, *, metric="error", better="lowe
     status = np.asarray(status, dtype=np.int8)
     coords = {
         **(factors or {}),
-        "method": methods or list("ABCDEFGHIJKLMNOP"[: values.shape[-2]]),
+        "estimator": methods or list("ABCDEFGHIJKLMNOP"[: values.shape[-2]]),
         "replicate": np.arange(values.shape[-1]),
     }
     dims = list(coords)

@@ -50,8 +50,8 @@ def run(
         print(table(results, format="text"))
         _print_troubles(troubles, study)
         print(f"\nResults: {out}")
-    succeeded = (results["status"].values == 0).any(axis=-1).reshape(-1, results.sizes["method"])
-    if hopeless := results["method"].values[~succeeded.any(axis=0)].tolist():
+    succeeded = (results["status"].values == 0).any(axis=-1).reshape(-1, results.sizes["estimator"])
+    if hopeless := results["estimator"].values[~succeeded.any(axis=0)].tolist():
         print(f"error: every fit failed for {', '.join(hopeless)}", file=sys.stderr)
         raise typer.Exit(1)
 

@@ -31,5 +31,5 @@ def table(
 
     shown = selected(results, at)
     if method:
-        shown = shown.isel(method=chosen_methods(shown, method, baseline))
+        shown = shown.isel(estimator=chosen_methods(shown, method, baseline))
     print(tables.table(shown, format, baseline=baseline, metrics=metric, brackets=brackets))

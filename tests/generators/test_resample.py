@@ -81,4 +81,4 @@ def test_a_study_finds_the_table_beside_its_file(rows, tmp_path):
         '[methods]\nPLS = { use = "pls" }\nOracle = { use = "oracle_pls" }\n'
     )
     errors = mcsim.run(tmp_path / "study.toml", out=False, jobs=1).test_rmse.mean("replicate")
-    assert errors.sel(method="Oracle") < 4 < 8 < errors.sel(method="PLS")
+    assert errors.sel(estimator="Oracle") < 4 < 8 < errors.sel(estimator="PLS")

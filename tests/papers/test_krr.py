@@ -49,5 +49,5 @@ def test_in_the_study_bad_leverage_defeats_the_papers_krr():
     assert results.coverage.notnull().all()
     errors = results.norm_error.median("replicate")
     assert (errors.sel(contamination="none") < 0.3).all()
-    resisting = errors.method[errors.sel(contamination="bad_leverage") < 0.5]
+    resisting = errors.estimator[errors.sel(contamination="bad_leverage") < 0.5]
     assert list(resisting.values) == ["MM", "LTS", "KRR"]

@@ -139,7 +139,7 @@ def _side_by_side(cells: Iterable[Published], ours: Simulation, level: int, metr
 
 
 def _alphas(results: xr.Dataset) -> Grid:
-    rivals = results.sel({"method": ["PLSKurSD", "RSIMPLS", HALF]})
+    rivals = results.sel({"estimator": ["PLSKurSD", "RSIMPLS", HALF]})
     summary = summarize(rivals, metrics="angle")
     (grid,) = tables.summary_grids(rivals, summary, "mcse", "A star or bold type marks")
     return replace(grid, title="Mean angle, with RSIMPLS at alpha 0.75 and at 0.5")

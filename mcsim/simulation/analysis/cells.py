@@ -19,14 +19,14 @@ def arranged(results: xr.Dataset) -> xr.Dataset:
         raise InputError(
             "expected the dataset that mcsim.run or mcsim.open_results returns, with its `status`"
         )
-    for name in ("method", "replicate"):
+    for name in ("estimator", "replicate"):
         if name not in results.dims:
             results = results.expand_dims(name)
     if results["status"].size == 0:
         raise InputError("the results hold no fits")
-    if results["status"].dims[-2:] == ("method", "replicate"):
+    if results["status"].dims[-2:] == ("estimator", "replicate"):
         return results
-    return results.transpose(..., "method", "replicate")
+    return results.transpose(..., "estimator", "replicate")
 
 
 def label(level: object) -> str:
@@ -66,7 +66,7 @@ def chosen_methods(
     results: xr.Dataset, names: str | Iterable[str] | None, baseline: str | None
 ) -> list[int]:
     """The positions of the methods asked for, and of the baseline; by default of all."""
-    known = labels(results, "method")
+    known = labels(results, "estimator")
     wanted = [names] if isinstance(names, str) else list(names or known)
     if baseline is not None:
         wanted.append(baseline)
@@ -111,7 +111,7 @@ def labelled(
         distinct(factor, taken): results[factor].values for factor in factor_names(results)
     }
     axis = len(coords) + 1
-    coords |= {"method": results["method"].values, "metric": list(statistics)}
+    coords |= {"estimator": results["estimator"].values, "metric": list(statistics)}
     coords |= {name: list(levels) for name, levels in further.items()}
     stacks = {name: np.stack([s[name] for s in statistics.values()], axis) for name in names}
     variables = {name: (list(coords)[: stack.ndim], stack) for name, stack in stacks.items()}

@@ -29,7 +29,7 @@ def compare(
     Returns
     -------
     xarray.Dataset
-        With the dimensions (*factors, "method", "metric") and the variables
+        With the dimensions (*factors, "estimator", "metric") and the variables
 
         - `difference` (method minus baseline), its paired `mcse`, and the t interval from `low`
           to `high`;
@@ -43,7 +43,7 @@ def compare(
         A factor that has the name of one of these, say `ratio`, becomes `vary_ratio`.
     """
     results = cells.arranged(results)
-    methods = cells.labels(results, "method")
+    methods = cells.labels(results, "estimator")
     base = cells.position(baseline, methods, "baseline method")
     others = [index for index in range(len(methods)) if index != base]
     if not others:
@@ -73,5 +73,5 @@ def compare(
             **lost,
             "not_applicable": succeeded - test["pairs"],
         }
-    contrasts = cells.labelled(results[["status"]].isel(method=others), by_metric)
+    contrasts = cells.labelled(results[["status"]].isel(estimator=others), by_metric)
     return contrasts.assign_attrs(baseline=methods[base], level=level)

@@ -47,7 +47,7 @@ def tally(results: xr.Dataset) -> list[Trouble]:
     status, message = results["status"].values, results["message"].values
     texts = messages(results)
     levels = {name: results[name].values.tolist() for name in factor_names(results)}
-    methods, replicates = cells.labels(results, "method"), results["replicate"].values
+    methods, replicates = cells.labels(results, "estimator"), results["replicate"].values
 
     where = np.nonzero((status > Status.SUCCESS) | ((status == Status.SUCCESS) & (message > 0)))
     kinds = np.ravel_multi_index(

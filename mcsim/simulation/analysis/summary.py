@@ -28,7 +28,7 @@ def summarize(
     Returns
     -------
     xarray.Dataset
-        With the dimensions (*factors, "method", "metric") and the variables
+        With the dimensions (*factors, "estimator", "metric") and the variables
 
         - `mean`, `sd`, `mcse` (the mean's Monte Carlo standard error), `low` and `high` (its
           t interval), `median`, and `quantiles` along the further dimension "quantile";

@@ -41,7 +41,7 @@ def to_dataset(plan: Plan, ledger: Ledger, title: str, text: str) -> xr.Dataset:
 
     ledger.sort_texts()
     fits = ledger.fits
-    labels = plan.factors | {"method": [method.label for method in plan.methods]}
+    labels = plan.factors | {"estimator": [method.label for method in plan.methods]}
     coordinates: dict[str, Any] = {name: pd.Index(np.array(v)) for name, v in labels.items()}
     coordinates["replicate"] = pd.Index(np.arange(ledger.replicates, dtype=np.int32), copy=False)
     shape = [len(values) for values in coordinates.values()]

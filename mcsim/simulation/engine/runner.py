@@ -69,7 +69,7 @@ def run(
     Returns
     -------
     xarray.Dataset
-        One variable for each metric, over the varied parameters, `method` and `replicate`.
+        One variable for each metric, over the varied parameters, `estimator` and `replicate`.
 
     Raises
     ------

@@ -33,7 +33,7 @@ def boxes(
     results: xr.Dataset, metric: str, styles: Sequence[int], scale: str, violins: bool
 ) -> style.Figure:
     """Box or violin plots, with the replicates in both tails as points."""
-    methods, values = cells.labels(results, "method"), _by_condition(results, metric)
+    methods, values = cells.labels(results, "estimator"), _by_condition(results, metric)
     note = (
         f"{results.sizes['replicate']} replicates. {'Bars' if violins else 'Boxes'}: quartiles "
         "and median. Whiskers: 2.5% to 97.5%. Points: replicates beyond. Diamonds: means."
@@ -59,7 +59,7 @@ def boxes(
 
 def ecdfs(results: xr.Dataset, metric: str, styles: Sequence[int], scale: str) -> style.Figure:
     """Empirical distribution functions, which stop short of 1 by the share without a value."""
-    methods, values = cells.labels(results, "method"), _by_condition(results, metric)
+    methods, values = cells.labels(results, "estimator"), _by_condition(results, metric)
     replicates = results.sizes["replicate"]
     note = f"The share of all {replicates} replicates with a value up to the one on the axis."
     margin = panels.legend_width(methods) + 0.7

@@ -51,8 +51,8 @@ def write_report(
 
 
 def _design(results: xr.Dataset) -> Grid:
-    names = [*factor_names(results), "method"]
-    rows = [(name, ", ".join(cells.labels(results, name))) for name in names]
+    rows = [(name, ", ".join(cells.labels(results, name))) for name in factor_names(results)]
+    rows.append(("method", ", ".join(cells.labels(results, "estimator"))))
     rows.append(("replicates", str(results.sizes["replicate"])))
     return Grid("", ["dimension", "levels"], rows, 2)
 
@@ -97,7 +97,7 @@ def _timings(results: xr.Dataset) -> Grid:
     times = [median * 1e3, found["mean"] * 1e3, slowest * 1e3, np.nansum(seconds, axis=1)]
     columns = [[numbers.significant(time, 3) for time in column.tolist()] for column in times]
     rows = list(
-        zip(cells.labels(results, "method"), *columns, map(str, found["valid"]), strict=True)
+        zip(cells.labels(results, "estimator"), *columns, map(str, found["valid"]), strict=True)
     )
     header = ["method", "median (ms)", "mean (ms)", "slowest (ms)", "total (s)", "fits"]
     return Grid("", header, rows, 1, "The time of the successful fits, over all conditions.")

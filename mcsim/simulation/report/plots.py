@@ -59,7 +59,7 @@ def plot(
         raise InputError(f"x needs the kind 'line', not {kind!r}")
 
     styles = cells.chosen_methods(results, methods, baseline)
-    results = results[[metric, "status"]].isel(method=styles)
+    results = results[[metric, "status"]].isel(estimator=styles)
     if kind == "line":
         return trends.lines(results, metric, styles, scale, baseline, x)
     if kind == "nested":

@@ -61,7 +61,7 @@ def summary_grids(
     results: xr.Dataset, summary: xr.Dataset, brackets: str, mark: str = "Bold marks"
 ) -> list[Grid]:
     """One grid per metric, conditions by methods; with no factor, one of methods by metrics."""
-    factors, methods = factor_names(results), cells.labels(summary, "method")
+    factors, methods = factor_names(results), cells.labels(summary, "estimator")
     note = (
         f"Mean ({BRACKETS[brackets]}) over {_replicates(results)}, with each mean rounded at the "
         "first digit of its Monte Carlo standard error."
@@ -109,7 +109,7 @@ def contrast_grids(results: xr.Dataset, contrasts: xr.Dataset) -> list[Grid]:
         "have a value. The interval is the difference's; p is the paired t test's, with Holm's "
         "correction over the methods of a condition."
     )
-    places = list(product(cells.conditions(results), cells.labels(contrasts, "method")))
+    places = list(product(cells.conditions(results), cells.labels(contrasts, "estimator")))
     grids = []
     for metric in cells.labels(contrasts, "metric"):
         rows = [

@@ -130,7 +130,7 @@ def nested_loop(
 def _estimates(
     results: xr.Dataset, metric: str, styles: Sequence[int], baseline: str | None
 ) -> _Estimates:
-    style_of = dict(zip(cells.labels(results, "method"), styles, strict=True))
+    style_of = dict(zip(cells.labels(results, "estimator"), styles, strict=True))
     replicates = f"over {results.sizes['replicate']} replicates."
     if baseline is None:
         found, names = summarize(results, metrics=metric), ("mean", "low", "high")
@@ -146,7 +146,7 @@ def _estimates(
     incomplete = np.any(list(lost.values()), axis=0) | np.isnan(value)
     if incomplete.any():
         note += " Rings: some replicates gave no value. Crosses on the axis: no estimate."
-    methods = cells.labels(found, "method")
+    methods = cells.labels(found, "estimator")
     labels = []
     for index, method in enumerate(methods):
         words = shortfall({reason: counts[..., index].sum() for reason, counts in lost.items()})

@@ -1,17 +1,28 @@
-"""The layout of a study's results, and opening a stored file.
+"""The layout of a study's results (format 2), and opening a stored file.
 
-Results are an `xarray.Dataset` whose variables all have the dimensions
-(*factors, "method", "replicate"):
+Results are an `xarray.Dataset` over the dimensions (*factors, "estimator", "replicate"). Where the
+study lists its conditions, the first factor dimension is "condition", with one coordinate along it
+for each listed parameter; in memory these form a MultiIndex. Over all those dimensions lie
 
-- one float variable per metric, NaN unless the fit succeeded and the metric applies. Its
-  attribute `better`, where present, is "lower" or "higher";
+- one float variable per metric, NaN unless the fit succeeded and the metric gave a value, which
+  may be infinite. It may have the attribute `better`, "lower" or "higher", or else `target`;
 - `seconds`, the time of each fit;
 - `status`, a `Status`;
-- `message`, the position of the fit's error or warnings in `messages(results)`; 0 is none.
+- `message`, the position of the fit's error or warnings in `messages(results)`; 0 is none. A fit
+  that did not converge is a success whose message contains `NOT_CONVERGED`;
+- `metric_message`, if a metric itself failed anywhere: like `message`, with the further dimension
+  "failed_metric". Such a failure leaves the status a success, and that metric NaN;
+- with estimands, the `ESTIMAND_VARIABLES`, with the further last dimension "estimand". NaN is "not
+  given": `low`, `high` and `p_value` hold only the method's own values, and NaN `df` means normal.
+  Only that dimension tells them from metrics of the same names.
+
+`sampling`, over the factor dimensions, holds a `Sampling`; it is absent where all are sound.
 
 Attributes: `format_version`, `title`, `study` (its text), and, as JSON, `versions`, `messages`,
 `fingerprints` (what made each cell) and, if there are any, the names of `earlier` files. `axes` is
-a digest of the coordinates.
+a digest of the coordinates. Imported results have no fingerprints, and NaN `seconds`.
+
+Format 1 calls the dimension "estimator" "method", and is renamed on opening.
 """
 
 from __future__ import annotations
@@ -28,13 +39,16 @@ from mcsim.errors import InputError
 if TYPE_CHECKING:
     import xarray as xr
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 BOOKKEEPING = ("seconds", "status", "message")
+ESTIMAND_VARIABLES = ("estimate", "se", "df", "low", "high", "p_value", "truth")
+NOT_CONVERGED = "the fit did not converge"
 
 
 class Status(IntEnum):
     """How one fit ended. Every positive value is a failure."""
 
+    EXCLUDED = -2  # by the method's `where`
     NOT_RUN = -1
     SUCCESS = 0
     EXCEPTION = 1
@@ -43,14 +57,49 @@ class Status(IntEnum):
     TIMED_OUT = 4
 
 
+class Sampling(IntEnum):
+    """Whether a condition's samples are independent, and shared by the methods."""
+
+    SOUND = 0
+    SAME_SAMPLE = 1  # in every replicate
+    UNPAIRED = 2  # different samples for the same replicate
+
+
 def metric_names(results: xr.Dataset) -> list[str]:
     """The metrics that `results` holds, in the study's order."""
-    return [str(name) for name in results.data_vars if name not in BOOKKEEPING]
+    fits = set(results["status"].dims)
+    return [
+        str(name)
+        for name, variable in results.data_vars.variables.items()
+        if name not in BOOKKEEPING and set(variable.dims) == fits
+    ]
+
+
+def estimand_names(results: xr.Dataset) -> list[str]:
+    """The estimands that `results` holds, in the study's order."""
+    if "estimate" not in results or "estimand" not in results["estimate"].dims:
+        return []
+    return [str(name) for name in results["estimand"].values]
+
+
+def factor_dimensions(results: xr.Dataset) -> list[str]:
+    """The dimensions over which the conditions lie."""
+    return [str(name) for name in results["status"].dims if name not in ("estimator", "replicate")]
+
+
+def parameters_along(results: xr.Dataset, dimension: str) -> list[str]:
+    """The parameters that change along one factor dimension: the listed ones, or itself."""
+    listed = [
+        str(name)
+        for name, coordinate in results.coords.variables.items()
+        if coordinate.dims == (dimension,) and name != dimension
+    ]
+    return listed if dimension == "condition" and listed else [dimension]
 
 
 def factor_names(results: xr.Dataset) -> list[str]:
     """The varied generator parameters, in the study's order."""
-    return [str(name) for name in results["status"].dims if name not in ("method", "replicate")]
+    return [name for each in factor_dimensions(results) for name in parameters_along(results, each)]
 
 
 def messages(results: xr.Dataset) -> list[str]:
@@ -62,12 +111,21 @@ def open_results(path: str | PathLike[str]) -> xr.Dataset:
     """Read a result file into memory. Nothing that it names is imported or run."""
     import xarray as xr
 
-    from mcsim.simulation.results.subclasses import selecting_methods
+    from mcsim.simulation.results.subclasses import guarded
 
     with reading(path):
         results = xr.load_dataset(path, engine="netcdf4", decode_timedelta=False)
     check_format(path, results.attrs, results.variables)
-    return selecting_methods(results.drop_encoding())
+    if results.attrs["format_version"] == 1:
+        results = _from_format_1(results)
+    return guarded(results.drop_encoding())
+
+
+def _from_format_1(results: xr.Dataset) -> xr.Dataset:
+    if "estimator" in results.variables:
+        role = "vary" if "estimator" in results.coords else "metric"
+        results = results.rename(estimator=f"{role}_estimator")
+    return results.rename(method="estimator").assign_attrs(format_version=FORMAT_VERSION)
 
 
 @contextmanager
@@ -87,5 +145,5 @@ def check_format(path: object, attributes: Mapping[Any, Any], variables: Contain
     version = attributes.get("format_version")
     if version is None or "status" not in variables or "study" not in attributes:
         raise InputError(f"{path}: a netCDF file, but not one of mcsim's results")
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise InputError(f"{path}: has result format {version}, which needs a newer mcsim")

@@ -1,71 +1,60 @@
-"""xarray objects on which ``sel(method=LABEL)`` selects a method.
+"""xarray objects that refuse ``sel(method=LABEL)``, which xarray would silently ignore.
 
-`method` is also a keyword of xarray's own `sel`, for inexact lookups. A plain dataset therefore
-rejects ``sel(method="PLS", n=100)``, and silently ignores ``sel(method="PLS")``.
+`method` is the keyword of `sel` for inexact lookups, and xarray reads it only when it looks a
+label up. An index is not consulted otherwise, so only `sel` itself can notice the mistake.
 """
 
-from collections.abc import Callable, Mapping
-from functools import wraps
+from collections.abc import Mapping
 from typing import Any
 
 import xarray as xr
 
+from mcsim.errors import InputError
+
 _INEXACT_LOOKUPS = ("nearest", "pad", "ffill", "backfill", "bfill")
-# Other operations, such as arithmetic and reductions, keep a subclass by themselves.
-_RETURN_PLAIN_OBJECTS = (
-    "__getitem__ __array_ufunc__ astype clip combine_first dot fillna idxmax idxmin isin isnull "
-    "notnull rank to_array to_dataarray to_dataset where"
-)
 
 
-class _SelectsMethods:
+class _RefusesMethod:
     __slots__ = ()
 
     def sel(
-        self: Any,
+        self,
         indexers: Mapping[Any, Any] | None = None,
         method: Any = None,
         tolerance: Any = None,
         drop: bool = False,
         **labels: Any,
     ) -> Any:
-        """As xarray's `sel`, except that `method` may be a label, a list or a slice of labels."""
-        is_lookup = isinstance(method, str) and method in _INEXACT_LOOKUPS
-        if is_lookup and "method" in self.indexes:
-            is_lookup = method not in self.indexes["method"]
-        if method is not None and not is_lookup:
-            indexers, method, labels = {**(indexers or {}), **labels, "method": method}, None, {}
+        """As xarray's `sel`. A method is selected with ``estimator=LABEL``."""
+        is_lookup = (indexers or labels) and isinstance(method, str) and method in _INEXACT_LOOKUPS
+        if "method" in (indexers or {}) or (method is not None and not is_lookup):
+            wanted = (indexers or {}).get("method", method)
+            raise InputError(
+                f"the methods lie along the dimension `estimator`: write sel(estimator={wanted!r})"
+            )
         return super().sel(indexers, method, tolerance, drop, **labels)  # type: ignore[misc]
 
 
-class DataArray(_SelectsMethods, xr.DataArray):
-    """An `xarray.DataArray` whose `sel` takes a method's label."""
+class DataArray(_RefusesMethod, xr.DataArray):
+    """A variable of a `Dataset`."""
 
     __slots__ = ()
 
 
-class Dataset(_SelectsMethods, xr.Dataset):
-    """An `xarray.Dataset` whose `sel`, and whose variables' `sel`, takes a method's label."""
+class Dataset(_RefusesMethod, xr.Dataset):
+    """Results, or statistics of them. Their variables and their arithmetic keep the refusal."""
 
     __slots__ = ()
 
+    def __getitem__(self, key: Any) -> Any:
+        return guarded(super().__getitem__(key))
 
-def selecting_methods(thing: Any) -> Any:
+    def _binary_op(self, *arguments: Any, **keywords: Any) -> Any:
+        return guarded(super()._binary_op(*arguments, **keywords))
+
+
+def guarded(thing: Any) -> Any:
     """A plain xarray object as one of this module's, with its data not copied."""
     if type(thing) is xr.Dataset:
         return Dataset(thing.data_vars, thing.coords, thing.attrs)
     return DataArray(thing) if type(thing) is xr.DataArray else thing
-
-
-def _keeping_the_class(operation: Callable[..., Any]) -> Callable[..., Any]:
-    @wraps(operation)
-    def operate(*arguments: Any, **keywords: Any) -> Any:
-        return selecting_methods(operation(*arguments, **keywords))
-
-    return operate
-
-
-for _class, _plain in (DataArray, xr.DataArray), (Dataset, xr.Dataset):
-    for _name in _RETURN_PLAIN_OBJECTS.split():
-        if hasattr(_plain, _name):
-            setattr(_class, _name, _keeping_the_class(getattr(_plain, _name)))

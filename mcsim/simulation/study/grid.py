@@ -17,7 +17,7 @@ from mcsim.simulation.study.text import display_name
 
 MAX_CONDITIONS = 100_000
 MAX_METHODS = 1_000
-_RESERVED = ("method", "replicate", "metric", *BOOKKEEPING)
+_RESERVED = ("method", "estimator", "replicate", "metric", *BOOKKEEPING)
 
 
 def crossed(levels: Mapping[str, list[Any]], limit: int, key: str) -> Iterator[dict[str, Any]]:

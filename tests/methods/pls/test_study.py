@@ -29,6 +29,8 @@ def test_every_mean_is_within_monte_carlo_error(level, tmp_path):
     ]
     assert len(reference) == 100
     for cell in reference.itertuples():
-        ours = results[cell.metric].sel(method=cell.method, contamination=cell.contamination).values
+        ours = (
+            results[cell.metric].sel(estimator=cell.method, contamination=cell.contamination).values
+        )
         error = (ours.var(ddof=1) / len(ours) + cell.sd**2 / cell.replicates) ** 0.5
         assert abs(ours.mean() - cell.mean) <= 4 * error, cell

@@ -13,7 +13,7 @@ def test_contrasts_equal_a_paired_t_test_on_the_complete_pairs():
     values = rng.normal(5, 1, (2, 1, 40)) + rng.normal(0, 0.5, (2, 3, 40))
     values[rng.random(values.shape) < 0.2] = np.nan
     contrasts = mcsim.compare(handmade(values, factors={"n": [1, 2]}), baseline="B")
-    assert contrasts["method"].values.tolist() == ["A", "C"]
+    assert contrasts["estimator"].values.tolist() == ["A", "C"]
     for level in (0, 1):
         for method, index in (("A", 0), ("C", 2)):
             pair = values[level, [index, 1]]
@@ -31,7 +31,7 @@ def test_contrasts_equal_a_paired_t_test_on_the_complete_pairs():
                 "pairs": len(own),
                 "failed": 40 - len(own),
             }
-            cell = contrasts.isel(n=level).sel(method=method, metric="error")
+            cell = contrasts.isel(n=level).sel(estimator=method, metric="error")
             assert {name: cell[name].item() for name in expected} == pytest.approx(expected)
             # Fieller's limits are the ratios that a t test just rejects.
             for limit in (cell["ratio_low"].item(), cell["ratio_high"].item()):
@@ -60,8 +60,8 @@ def test_holm_equals_r():
 def test_holm_holds_the_family_wise_error_rate():
     values = np.random.default_rng(3).normal(size=(5000, 6, 20))
     found = mcsim.compare(handmade(values, factors={"study": range(5000)}), "A")
-    assert 0.03 < (found["p_holm"] < 0.05).any("method").mean() < 0.055
-    assert (found["p_value"] < 0.05).any("method").mean() > 0.15
+    assert 0.03 < (found["p_holm"] < 0.05).any("estimator").mean() < 0.055
+    assert (found["p_value"] < 0.05).any("estimator").mean() > 0.15
 
 
 @pytest.mark.filterwarnings("error")

@@ -13,7 +13,7 @@ def test_every_statistic_equals_its_naive_twin():
     values = rng.lognormal(size=(2, 3, 4, 31)).round(1)
     values[rng.random(values.shape) < 0.2] = np.nan
     summary = mcsim.summarize(handmade(values, factors={"a": ["x", "y"], "b": [1, 2, 4]}))
-    assert summary["mean"].dims == ("a", "b", "method", "metric")
+    assert summary["mean"].dims == ("a", "b", "estimator", "metric")
     for place in np.ndindex(values.shape[:-1]):
         kept = values[place][~np.isnan(values[place])]
         low, high = stats.ttest_1samp(kept, 0).confidence_interval()
@@ -96,15 +96,15 @@ def test_equally_good_methods_rarely_lose_their_mark():
 
 def test_a_factor_may_share_its_name_with_a_statistic():
     results = handmade(np.ones((2, 2, 1, 3)), factors={"n": [10, 20], "sd": [1, 2]})
-    assert mcsim.summarize(results)["sd"].dims == ("n", "vary_sd", "method", "metric")
+    assert mcsim.summarize(results)["sd"].dims == ("n", "vary_sd", "estimator", "metric")
 
 
 def test_selections_and_transposed_results_give_the_same_figures():
     results = handmade(np.random.default_rng(5).random((2, 3, 9)), factors={"n": [10, 20]})
     whole = mcsim.summarize(results)
     assert mcsim.summarize(results.transpose())["mean"].equals(whole["mean"])
-    one = mcsim.summarize(results.sel({"n": 20, "method": "B"}))
-    assert one["mean"].item() == whole["mean"].sel(n=20, method="B").item()
+    one = mcsim.summarize(results.sel({"n": 20, "estimator": "B"}))
+    assert one["mean"].item() == whole["mean"].sel(n=20, estimator="B").item()
 
 
 @pytest.mark.parametrize(

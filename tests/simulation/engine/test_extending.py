@@ -71,7 +71,7 @@ def test_a_smaller_study_destroys_nothing(project, caplog):
     (kept,) = project.out.with_suffix(".earlier").iterdir()
     assert str(kept) in caplog.text
     assert mcsim.open_results(kept).identical(whole)
-    assert mcsim.open_results(project.out).method.values.tolist() == ["mean"]
+    assert mcsim.open_results(project.out).estimator.values.tolist() == ["mean"]
 
     project.edit("# noisy = ", "noisy = ")
     project.assert_same(project.run(), whole)
@@ -130,8 +130,8 @@ def test_closures_are_told_apart_by_what_they_enclose(project):
 def test_format_version_1_opens_whole():
     path = TEST_DATA / "results" / "format1.nc"
     results = mcsim.open_results(path)
-    assert dict(results.sizes) == {"scale": 2, "method": 3, "replicate": 20}
-    assert results.method.values.tolist() == ["fragile", "mean", "noisy"]
+    assert dict(results.sizes) == {"scale": 2, "estimator": 3, "replicate": 20}
+    assert results.estimator.values.tolist() == ["fragile", "mean", "noisy"]
     assert results.error[0, 1, 0] == pytest.approx(Streams(7)(0).standard_normal(9).mean() ** 2)
     failed = results.status == Status.EXCEPTION
     assert failed.any()

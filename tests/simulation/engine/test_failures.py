@@ -31,12 +31,12 @@ def test_trouble_marks_that_method_and_replicate_only(project, how, status, mess
     if how == "hang":
         project.edit("seed", "time_limit = 0.5\nseed")
     results = project.run(jobs=2)
-    fragile, hit = results.sel(method="fragile", scale=1), LEADS > THRESHOLD
+    fragile, hit = results.sel(estimator="fragile", scale=1), LEADS > THRESHOLD
     assert fragile.status.values.tolist() == (hit * status).tolist()
     assert [messages(results)[i] for i in fragile.message.values] == [message * int(h) for h in hit]
-    expected = np.where(hit & (status > 0), np.nan, others.sel(method="mean", scale=1))
+    expected = np.where(hit & (status > 0), np.nan, others.sel(estimator="mean", scale=1))
     np.testing.assert_array_equal(fragile.error, expected)
-    assert results.error.sel(method=["mean", "noisy"]).equals(others)
+    assert results.error.sel(estimator=["mean", "noisy"]).equals(others)
     project.run()
     assert project.computed == 0
     if how == "hang":
@@ -88,7 +88,7 @@ def test_a_method_that_fails_everywhere_is_reported_and_can_be_replayed(project)
     assert status == 1
     assert "it's bad has failed in all its" in errors
     assert "40 x exception: ZeroDivisionError: no luck" in output
-    assert (mcsim.open_results(project.out).status.sel(method="mean") == 0).all()
+    assert (mcsim.open_results(project.out).status.sel(estimator="mean") == 0).all()
 
     (line,) = [line for line in output.splitlines() if "mcsim replay" in line]
     status, _, errors = project.command(*shlex.split(line)[1:])
@@ -102,12 +102,12 @@ def test_a_method_that_always_crashes_is_given_up(project, monkeypatch):
     monkeypatch.setattr("mcsim.simulation.engine.schedule._DEATHS_TO_GIVE_UP", 2)
     project.add('fragile = { use = "own.py:fragile", how = "crash", above = -99 }')
     status = project.run(replicates=500).status
-    assert set(status.sel(method="fragile").values.flat) == {Status.CRASHED, Status.NOT_RUN}
-    assert (status.sel(method=["mean", "noisy"]) == 0).all()
+    assert set(status.sel(estimator="fragile").values.flat) == {Status.CRASHED, Status.NOT_RUN}
+    assert (status.sel(estimator=["mean", "noisy"]) == 0).all()
 
 
 def test_replay_gives_the_stored_value(project):
-    stored = project.run().error.sel(scale=3, method="noisy", replicate=11).item()
+    stored = project.run().error.sel(scale=3, estimator="noisy", replicate=11).item()
     arguments = "replay", "study.toml", "--method", "noisy", "--replicate", "11"
     assert project.command(*arguments, "--at", "scale=3.0")[:2] == (0, f"error = {stored!r}\n")
     for at, message in [({}, "give the level of scale"), ({"scale": 2}, "has no level 2")]:

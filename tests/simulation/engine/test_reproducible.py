@@ -18,7 +18,7 @@ def study_of(methods, generator=lambda rng, n: rng.standard_normal(n), **keys):
 def test_values_are_those_of_a_plain_loop_and_plain_xarray_reads_them(project):
     project.run(jobs=2)
     results = xr.load_dataset(project.out)
-    assert results.error.dims == ("scale", "method", "replicate")
+    assert results.error.dims == ("scale", "estimator", "replicate")
     assert results.scale.values.tolist() == [1, 3]
     assert (
         results.status.flag_meanings.split()[list(results.status.flag_values).index(0)] == "success"
@@ -31,16 +31,15 @@ def test_values_are_those_of_a_plain_loop_and_plain_xarray_reads_them(project):
         assert stored == [sample.mean() ** 2, noisy**2]
 
 
-def test_sel_takes_a_method_and_still_looks_up_inexactly(project):
+def test_sel_takes_an_estimator_refuses_a_method_and_still_looks_up_inexactly(project):
     for results in project.run(), mcsim.open_results(project.out):
         expected = results.error[1, 1]
-        assert results.error.sel(method="noisy", scale=3).equals(expected)
-        assert (
-            results.sel(method=["noisy"]).sel(scale=2.9, method="nearest").error[0].equals(expected)
-        )
-        assert (2 * results["error"]).mean("replicate").sel(method="noisy").dims == ("scale",)
-        with pytest.raises(KeyError):
-            results.sel(method="absent")
+        assert results.error.sel(estimator="noisy", scale=3).equals(expected)
+        assert results.sel(scale=2.9, method="nearest").error[1].equals(expected)
+        statistics = mcsim.summarize(results), mcsim.compare(results, "mean")["ratio"]
+        for each in results, results.error, (2 * results).error.mean("replicate"), *statistics:
+            with pytest.raises(mcsim.InputError, match=r"sel\(estimator='noisy'\)"):
+                each.sel(method="noisy")
 
 
 def test_nothing_depends_on_workers_or_on_what_else_is_in_the_study(project):
@@ -51,7 +50,7 @@ def test_nothing_depends_on_workers_or_on_what_else_is_in_the_study(project):
         'mean = { use = "own.py:mean" }\n', 'other = { use = "own.py:noisy", amount = 1 }\n'
     )
     second = project.run(out=False, replicates=31)
-    common = {"scale": [1, 3], "method": ["noisy"], "replicate": range(20)}
+    common = {"scale": [1, 3], "estimator": ["noisy"], "replicate": range(20)}
     project.assert_same(second.sel(common), first.sel(common))
 
 
@@ -66,7 +65,7 @@ def test_built_ins_agree_in_this_process_and_in_workers(project):
     )
     results = mcsim.run(study)
     project.assert_same(mcsim.run(study.replace(time_limit=60), jobs=1), results)
-    assert results.method.values.tolist() == ["PLS(n_components=1)", "PLS(n_components=2)"]
+    assert results.estimator.values.tolist() == ["PLS(n_components=1)", "PLS(n_components=2)"]
     assert results.latent_variances.values.tolist() == ["[4, 2]", "[1]"]
     assert results.angle.better == "lower"
     assert results.outliers_found.sel(contamination="none").isnull().all()
@@ -137,8 +136,8 @@ def test_no_call_can_alter_what_another_sees(wrap):
     results = mcsim.run(study, jobs=1)
     truth = [Streams(1)(replicate).random() for replicate in range(30)]
     assert (results.seen.values == truth).all()
-    assert (results.value.sel(method="first").values == truth).all()
-    assert (results.value.sel(method="vandal") == 1).all()
+    assert (results.value.sel(estimator="first").values == truth).all()
+    assert (results.value.sel(estimator="vandal") == 1).all()
 
 
 def test_running_until_precise_stops_at_one_point(project):

@@ -77,7 +77,7 @@ def test_lines_are_means_in_their_panels_against_sorted_levels():
     assert axes.lines[0].get_xdata().tolist() == [1, 3, 10]
     assert axes.lines[0].get_ydata() == pytest.approx(values[[1, 2, 0], 1, 0].mean(axis=-1))
     band = axes.collections[0].get_paths()[0].vertices
-    cell = mcsim.summarize(results).sel({"shift": 3, "scheme": "v", "method": "A"})
+    cell = mcsim.summarize(results).sel({"shift": 3, "scheme": "v", "estimator": "A"})
     assert set(band[band[:, 0] == 3, 1]) == {cell["low"].item(), cell["high"].item()}
 
 

@@ -95,7 +95,7 @@ def test_text_fits_eighty_columns_and_loses_no_cell(baseline):
 
 def test_labels_stay_text():
     results = awkward()
-    labels = [*results["method"].values, *results["k[1]_%"].values]
+    labels = [*results["estimator"].values, *results["k[1]_%"].values]
     text = mcsim.table(results)
     assert all(label in text for label in labels)
 
@@ -116,7 +116,7 @@ def test_latex_compiles_within_the_margins(tmp_path):
     tables = [
         mcsim.table(results, "latex", baseline=baseline)
         for results in (awkward(), large_grid())
-        for baseline in (None, results["method"].values[1])
+        for baseline in (None, results["estimator"].values[1])
     ]
     assert r"50\%\_a\&b $<$i$>$\$x\$" in tables[0]
     start = r"\documentclass{article}\usepackage{booktabs,longtable}\begin{document}"

@@ -196,21 +196,6 @@ def test_a_generator_held_in_an_object_is_refused_only_if_it_is_drawn_from():
         mcsim.run(study_of({"own": Holder(True)}, metrics), jobs=1)
 
 
-@pytest.mark.parametrize(
-    "derive",
-    [
-        lambda results: np.sqrt(results.value),
-        lambda results: results.value.where(results.status == 0).mean("replicate"),
-        lambda results: results.where(results.status == 0).value,
-        lambda results: (results.value > 0).astype(float),
-        lambda results: results.value.fillna(0).clip(0, 9).to_dataset().value,
-    ],
-)
-def test_derived_arrays_still_select_by_method(derive):
-    study = study_of({"a": lambda *_: 0, "b": lambda *_: 1}, {"value": lambda _, value: value})
-    assert (derive(mcsim.run(study, jobs=1)).sel(method="b") == 1).all()
-
-
 def test_a_metric_that_changes_the_fit_does_not_affect_the_next():
     def in_place(sample, fit):
         fit.coef -= sample.coef
