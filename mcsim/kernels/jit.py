@@ -1,18 +1,14 @@
 """The `kernel` decorator: numba with mcsim's settings and a cache that cannot go stale."""
 
 import logging
-import os
-import tempfile
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from platformdirs import user_cache_path
 
-from mcsim.code_digest import is_built_in, source_digest
+from mcsim.code_digest import is_built_in
+from mcsim.kernels.cache import KernelCache
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -23,40 +19,17 @@ def kernel(function: _Function) -> _Function:
     Division by zero follows NumPy. Sums may be reordered and fused, which lets loops use the
     vector units, but NaN and infinity keep their meaning.
     """
-    folder = _cache_folder()
-    # numba notices edits only to a function's own file, so the folder's name covers its imports
-    # too. The setting is read while decorating, and then restored for the user's own functions.
-    users_folder = numba.config.CACHE_DIR
-    if folder:
-        name = source_digest(function.__module__) + "-checked" * bool(numba.config.BOUNDSCHECK)
-        numba.config.CACHE_DIR = str(folder / name)
-    try:
-        compiled = numba.njit(
-            function,
-            cache=folder is not None,
-            error_model="numpy",
-            fastmath={"contract", "reassoc", "nsz"},
-            nogil=True,
-            no_cfunc_wrapper=True,
-        )
-    finally:
-        numba.config.CACHE_DIR = users_folder
+    compiled = numba.njit(
+        function,
+        error_model="numpy",
+        fastmath={"contract", "reassoc", "nsz"},
+        nogil=True,
+        no_cfunc_wrapper=True,
+    )
+    # Only for these do the module's source and the name say what the code is.
+    if is_built_in(function.__module__) and function.__qualname__.isidentifier():
+        compiled._cache = KernelCache(function)
     return cast(_Function, compiled)
-
-
-@cache
-def _cache_folder() -> Path | None:
-    """The first writable place for machine code; with none, every process compiles afresh."""
-    for parent in (os.environ.get("NUMBA_CACHE_DIR"), user_cache_path(), Path(__file__).parents[1]):
-        if parent:
-            folder = Path(parent, "mcsim-kernels")
-            try:
-                folder.mkdir(parents=True, exist_ok=True)
-                tempfile.TemporaryFile(dir=folder).close()
-            except OSError:
-                continue
-            return folder
-    return None
 
 
 class _WouldCompile(BaseException):
