@@ -6,8 +6,9 @@ import numpy as np
 import xarray as xr
 
 from mcsim.errors import InputError
-from mcsim.simulation.analysis import cells, statistics
+from mcsim.simulation.analysis import cells
 from mcsim.simulation.results.layout import Status
+from mcsim.simulation.statistics import moments, paired
 
 
 def compare(
@@ -59,16 +60,16 @@ def compare(
     for metric in cells.chosen_metrics(results, metrics):
         values = cells.valid_values(results, metric)
         values, reference = values[..., others, :], values[..., [base], :]
-        test = statistics.paired_test(values, reference)
-        reach = statistics.t_multiplier(test["pairs"], level) * test["mcse"]
+        test = paired.paired_test(values, reference)._asdict()
+        reach = moments.t_multiplier(test["pairs"], level) * test["mcse"]
         by_metric[metric] = {
             "difference": test["difference"],
             "mcse": test["mcse"],
             "low": test["difference"] - reach,
             "high": test["difference"] + reach,
             "p_value": test["p_value"],
-            "p_holm": statistics.holm(test["p_value"]),
-            **statistics.paired_ratio(values, reference, level),
+            "p_holm": paired.holm(test["p_value"]),
+            **paired.paired_ratio(values, reference, level)._asdict(),
             "pairs": test["pairs"],
             **lost,
             "not_applicable": succeeded - test["pairs"],

@@ -6,7 +6,8 @@ import numpy as np
 import xarray as xr
 
 from mcsim.errors import ParameterError
-from mcsim.simulation.analysis import cells, statistics
+from mcsim.simulation.analysis import cells
+from mcsim.simulation.statistics import moments, paired
 
 
 def summarize(
@@ -46,14 +47,15 @@ def summarize(
     by_metric = {}
     for metric in cells.chosen_metrics(results, metrics):
         values = cells.valid_values(results, metric)
-        found = statistics.moments(values)
+        found = moments.moments(values)._asdict()
         valid = found.pop("valid")
-        reach = statistics.t_multiplier(valid, level) * found["mcse"]
-        ordered = statistics.quantiles(values, [0.5, *quantiles])
+        del found["deviations"]
+        reach = moments.t_multiplier(valid, level) * found["mcse"]
+        ordered = moments.quantiles(values, [0.5, *quantiles])
         if better := cells.direction(results, metric):
             if better != "lower":
                 np.negative(values, out=values)
-            best = statistics.among_the_lowest(values)
+            best = paired.among_the_lowest(values, shortfalls["failed"])
         else:
             best = np.zeros(valid.shape, dtype=bool)
         by_metric[metric] = {

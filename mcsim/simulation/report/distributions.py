@@ -11,10 +11,11 @@ from matplotlib.colors import to_rgba
 
 from mcsim.contracts import Floats, Integers
 from mcsim.render import style
-from mcsim.simulation.analysis import cells, statistics
+from mcsim.simulation.analysis import cells
 from mcsim.simulation.report import panels
 from mcsim.simulation.report.shortfall import shortfall
 from mcsim.simulation.results.layout import factor_names
+from mcsim.simulation.statistics import moments
 
 BOX_PROBABILITIES = (0.025, 0.25, 0.5, 0.75, 0.975)
 # More points than a page can tell apart are thinned to evenly spaced ranks, extremes included.
@@ -107,7 +108,7 @@ def _ranks(count: int, most: int) -> Integers:
 def _draw_boxes(axes: Axes, rows: Floats, colours: Sequence[str], half_height: float) -> None:
     outlines, edges = [], []
     strokes: list[list[tuple[float, float]]] = []
-    limits = statistics.quantiles(rows, BOX_PROBABILITIES)
+    limits = moments.quantiles(rows, BOX_PROBABILITIES)
     for y, (row, colour) in enumerate(zip(rows, colours, strict=True)):
         low, first, median, third, high = limits[y]
         if np.isnan(median):
@@ -125,7 +126,7 @@ def _draw_boxes(axes: Axes, rows: Floats, colours: Sequence[str], half_height: f
     faces = [to_rgba(colour, 0.5) for colour in edges]
     axes.add_collection(PolyCollection(outlines, facecolors=faces, edgecolors=edges, lw=0.8))
     axes.add_collection(LineCollection(strokes, colors=style.INK, linewidths=0.8))
-    means = statistics.moments(rows)["mean"]
+    means = moments.moments(rows)._asdict()["mean"]
     axes.plot(means, range(len(rows)), "D", color="white", mec=style.INK, mew=0.6, ms=2.8)
 
 
@@ -133,7 +134,7 @@ def _write_beside_boxes(axes: Axes, rows: Floats, lost: Sequence[str]) -> None:
     """Put each method's words at the end of its row that is further from its box."""
     transform = axes.xaxis.get_transform()
     middle = transform.transform(np.array(axes.get_xlim())).mean()
-    medians = transform.transform(statistics.quantiles(rows, [0.5])[:, 0])
+    medians = transform.transform(moments.quantiles(rows, [0.5])[:, 0])
     for y, (words, median) in enumerate(zip(lost, medians, strict=True)):
         if words:
             x, side = (0.02, "left") if median > middle else (1, "right")

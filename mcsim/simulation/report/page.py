@@ -9,13 +9,14 @@ import xarray as xr
 
 from mcsim.render import files, numbers, pages, style
 from mcsim.render.grid import Grid
-from mcsim.simulation.analysis import cells, statistics
+from mcsim.simulation.analysis import cells
 from mcsim.simulation.analysis.contrasts import compare
 from mcsim.simulation.analysis.failures import Trouble, tally
 from mcsim.simulation.analysis.summary import summarize
 from mcsim.simulation.report import plots, tables, trends
 from mcsim.simulation.report.shortfall import shortfall
 from mcsim.simulation.results.layout import factor_names
+from mcsim.simulation.statistics import moments
 
 MOST_TROUBLES = 100
 
@@ -92,8 +93,8 @@ def _troubles(troubles: list[Trouble]) -> Grid:
 def _timings(results: xr.Dataset) -> Grid:
     seconds = np.moveaxis(cells.valid_values(results, "seconds"), -2, 0)
     seconds = seconds.reshape(len(seconds), -1)
-    found = statistics.moments(seconds)
-    median, slowest = statistics.quantiles(seconds, [0.5, 1]).T
+    found = moments.moments(seconds)._asdict()
+    median, slowest = moments.quantiles(seconds, [0.5, 1]).T
     times = [median * 1e3, found["mean"] * 1e3, slowest * 1e3, np.nansum(seconds, axis=1)]
     columns = [[numbers.significant(time, 3) for time in column.tolist()] for column in times]
     rows = list(

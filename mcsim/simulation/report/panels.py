@@ -16,7 +16,8 @@ from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocat
 from mcsim.contracts import Floats
 from mcsim.errors import InputError
 from mcsim.render import style
-from mcsim.simulation.analysis import cells, statistics
+from mcsim.simulation.analysis import cells
+from mcsim.simulation.statistics import moments
 
 MOST_PANELS = 64
 MOST_COLUMNS = 5
@@ -107,7 +108,7 @@ def set_scale(axes: Axes, which: Literal["x", "y"], values: Floats, scale: str) 
     """
     sizes = np.abs(values)
     sizes[sizes == 0] = np.nan
-    typical = np.fmin.reduce(statistics.quantiles(sizes, [0.5]), axis=None)
+    typical = np.fmin.reduce(moments.quantiles(sizes, [0.5]), axis=None)
     largest = np.fmax.reduce(sizes, axis=None)
     axis, rescale = (axes.xaxis, axes.set_xscale) if which == "x" else (axes.yaxis, axes.set_yscale)
     if scale == "linear" or not largest >= typical * (LOG_SPAN if scale == "auto" else 1):

@@ -10,6 +10,7 @@ from typing import Any
 import xarray as xr
 
 from mcsim.errors import InputError
+from mcsim.simulation.results.levels import stored_level
 
 _INEXACT_LOOKUPS = ("nearest", "pad", "ffill", "backfill", "bfill")
 
@@ -32,7 +33,22 @@ class _RefusesMethod:
             raise InputError(
                 f"the methods lie along the dimension `estimator`: write sel(estimator={wanted!r})"
             )
+        indexers = indexers and _as_stored(self, indexers)
+        labels = _as_stored(self, labels)
         return super().sel(indexers, method, tolerance, drop, **labels)  # type: ignore[misc]
+
+
+def _as_stored(thing: Any, labels: Mapping[Any, Any]) -> dict[Any, Any]:
+    """Let 0.3 select the level 0.30000000000000004."""
+    stored = dict(labels)
+    for name, wanted in labels.items():
+        if name in thing.xindexes and thing.coords[name].dtype.kind == "f":
+            levels = thing.coords[name].values.tolist()
+            if isinstance(wanted, int | float):
+                stored[name] = stored_level(wanted, levels)
+            elif isinstance(wanted, list) and all(type(x) in (int, float) for x in wanted):
+                stored[name] = [stored_level(number, levels) for number in wanted]
+    return stored
 
 
 class DataArray(_RefusesMethod, xr.DataArray):

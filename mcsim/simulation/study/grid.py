@@ -1,23 +1,27 @@
 """The labels of a study's axes: factors and their levels, swept methods, and metrics."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from itertools import product
 from math import prod
 from numbers import Real
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 
 from mcsim.errors import InputError, suggestion
 from mcsim.simulation.results.layout import BOOKKEEPING
+from mcsim.simulation.results.levels import tidy
 from mcsim.simulation.study.schema import Study
 from mcsim.simulation.study.text import display_name
 
 MAX_CONDITIONS = 100_000
 MAX_METHODS = 1_000
 _RESERVED = ("method", "estimator", "replicate", "metric", *BOOKKEEPING)
+_PLAIN = (Real, str, list, tuple, dict, np.ndarray, np.generic, PurePath)
 
 
 def crossed(levels: Mapping[str, list[Any]], limit: int, key: str) -> Iterator[dict[str, Any]]:
@@ -36,7 +40,7 @@ def coordinates(study: Study) -> dict[str, list[Any]]:
             raise InputError(f"vary.{name}: is also fixed in [data]; keep only one of the two")
         numbers = all(isinstance(x, Real) and not isinstance(x, bool) and x == x for x in levels)
         numbers = numbers and np.array(levels).dtype.kind in "iuf"
-        factors[name] = np.array(levels).tolist() if numbers else list(map(level_text, levels))
+        factors[name] = np.array(levels).tolist() if numbers else level_texts(levels)
         _refuse_repeats(factors[name], f"vary.{name}", "level")
     return factors
 
@@ -51,8 +55,50 @@ def level_text(level: Any) -> str:
         return f"{{{describe(level)}}}"
     if isinstance(level, bool):
         return str(level).lower()
+    if isinstance(level, float):
+        return str(tidy(level))
+    if all(hasattr(level, name) for name in ("dist", "args", "kwds")):  # a frozen law of SciPy's
+        name = getattr(level.dist, "name", display_name(level.dist))
+        return _call_text(name, level.args, level.kwds)
     # An object's default text holds its address, which differs from run to run.
     return display_name(level) if " at 0x" in str(level) else str(level)
+
+
+def level_texts(levels: Iterable[Any]) -> list[str]:
+    """The labels of one parameter's levels.
+
+    Distinct objects that would share a label show their settings or, failing that, a number.
+    """
+    levels = list(levels)
+    texts = list(map(level_text, levels))
+    objects = [i for i, level in enumerate(levels) if not isinstance(level, _PLAIN)]
+    counts = Counter(texts)
+    for i in objects:
+        if counts[texts[i]] > 1:
+            texts[i] = _with_settings(levels[i])
+    sharing: dict[str, dict[int, int]] = defaultdict(dict)
+    for i in objects:
+        sharing[texts[i]].setdefault(id(levels[i]), len(sharing[texts[i]]) + 1)
+    for i in objects:
+        if len(numbers := sharing[texts[i]]) > 1:
+            texts[i] += f" #{numbers[id(levels[i])]}"
+    return texts
+
+
+def _with_settings(thing: Any) -> str:
+    if isinstance(thing, partial):
+        return _call_text(display_name(thing), thing.args, thing.keywords)
+    settings = {
+        name: value
+        for name, value in getattr(thing, "__dict__", {}).items()
+        if isinstance(value, Real | str) and not name.startswith("_")
+    }
+    return _call_text(display_name(thing), (), settings) if settings else level_text(thing)
+
+
+def _call_text(name: str, arguments: Iterable[Any], keywords: Mapping[str, Any]) -> str:
+    parts = [*map(level_text, arguments), describe(keywords)]
+    return f"{name}({', '.join(filter(None, parts))})"
 
 
 def describe(values: Mapping[str, Any]) -> str:
@@ -78,8 +124,10 @@ def method_entries(study: Study) -> list[tuple[str, str, Any, dict[str, Any]]]:
                 raise InputError(f"{key}.vary.{name}: should be a list of values")
             if name in parameters:
                 raise InputError(f"{key}.vary.{name}: is also fixed; keep only one of the two")
-        for swept in crossed(sweep, MAX_METHODS, f"{key}.vary"):
-            full_label = f"{label}({describe(swept)})" if swept else label
+        texts = {name: level_texts(levels) for name, levels in sweep.items()}
+        settings = (crossed(each, MAX_METHODS, f"{key}.vary") for each in (sweep, texts))
+        for swept, shown in zip(*settings, strict=True):
+            full_label = f"{label}({describe(shown)})" if swept else label
             entries.append((key, full_label, use, parameters | swept))
         if len(entries) > MAX_METHODS:
             raise InputError(f"methods: more than the limit of {MAX_METHODS:,}")

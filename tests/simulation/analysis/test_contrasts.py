@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 
 import mcsim
-from mcsim.simulation.analysis.statistics import holm
 from mcsim.simulation.results.layout import Status
+from mcsim.simulation.statistics.paired import holm
 from tests.handmade import handmade
 
 
