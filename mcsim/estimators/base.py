@@ -2,6 +2,7 @@
 
 import warnings
 from functools import cache
+from pkgutil import resolve_name
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,12 +12,21 @@ from sklearn.exceptions import ConvergenceWarning, DataConversionWarning
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from mcsim.catalogue import METHODS
 from mcsim.contracts import Flags, Floats
-from mcsim.errors import InputError
-from mcsim.estimators.inputs import column_names, random_stream, refuse_text, training_data
+from mcsim.errors import DataWarning, InputError
+from mcsim.estimators.inputs import (
+    column_names,
+    group_numbers,
+    random_stream,
+    refuse_text,
+    training_data,
+)
+from mcsim.fitting.diagnostics.account import account
 from mcsim.fitting.diagnostics.classes import Diagnostics
 from mcsim.fitting.model import Method, Model
 from mcsim.methods.inputs import refuse_missing
+from mcsim.methods.traits import traits_of
 from mcsim.parameters import bind_parameters
 
 # For the methods that draw nothing: making a stream takes as long as their fit.
@@ -34,27 +44,35 @@ class LinearEstimator(RegressorMixin, BaseEstimator):
     """
 
     _method: ClassVar[Method]
-    # Every estimator fits several responses, but scikit-learn's tag for that promises it on data
-    # with fewer rows than columns. Without the tag, it wants a warning for a one-column y.
-    _fits_wide_data: ClassVar[bool] = False
+    _gives_account: ClassVar[bool] = False
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Fit the (n, p) predictors `X` to the (n,) or (n, q) responses `y`."""
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Fit the (n, p) predictors `X` to the (n,) or (n, q) responses `y`.
+
+        Rows with the same label in `groups`, such as the scans of one sample, stay together
+        wherever rows are left out.
+        """
+        return self._fit_rows(X, y, groups)
+
+    def _fit_rows(self, X: ArrayLike, y: ArrayLike, groups: Any, weights: Any = None) -> Self:
         kind: Any = type(self)
         parameters = bind_parameters(kind._method, {n: getattr(self, n) for n in _passed_on(kind)})
         rng = random_stream(self.random_state) if "random_state" in vars(self) else _UNUSED_STREAM
         # A fit that fails must not leave the last one in place, under the new columns' names.
         self.__dict__.pop("model_", None)
         X, y, predictors, responses = training_data(self, X, y)
-        if y.shape[1:] == (1,) and not self._fits_wide_data:
+        if y.shape[1:] == (1,) and not traits_of(kind._method).wide_data:
             message = "A column-vector y was passed when a 1d array was expected"
-            warnings.warn(f"{message}, so predictions are a column too", DataConversionWarning, 2)
+            warnings.warn(f"{message}, so predictions are a column too", DataConversionWarning, 3)
         Y = y.reshape(len(y), -1)
-        self.model_ = model = Model(kind._method, parameters, X, Y, rng, predictors, responses)
+        data = X, Y, rng, predictors, responses, group_numbers(groups, len(Y)), weights
+        self.model_ = model = Model(kind._method, parameters, *data)
         self.coef_ = model.coef[:, 0] if y.ndim == 1 else model.coef.T
         self.intercept_ = model.intercept.item() if y.ndim == 1 else model.intercept
         if not model.converged:
-            warnings.warn(f"{kind.__name__} did not converge", ConvergenceWarning, 2)
+            warnings.warn(f"{kind.__name__} did not converge", ConvergenceWarning, 3)
+        if self._gives_account:
+            _warn_of_rows_set_aside(model, data)
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
@@ -101,8 +119,24 @@ class LinearEstimator(RegressorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = self._fits_wide_data
+        # Every estimator fits several responses, but the tag promises that on data with fewer
+        # rows than columns. Without the tag, scikit-learn wants a warning for a one-column y.
+        tags.target_tags.multi_output = traits_of(type(self)._method).wide_data
         return tags
+
+
+class TakesWeights(LinearEstimator):
+    """An estimator whose method declares `prior_weights`."""
+
+    def fit(  # type: ignore[override]
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """As `LinearEstimator.fit`; each row counts in proportion to its `sample_weight`."""
+        return self._fit_rows(X, y, groups, sample_weight)
 
 
 class FlagsOutliers:
@@ -114,6 +148,17 @@ class FlagsOutliers:
     def outliers_(self) -> Flags:
         """(n,) boolean array: the training rows that are bad leverage, vertical or orthogonal."""
         return self._fitted.outliers
+
+
+def _warn_of_rows_set_aside(model: Model, data: tuple[Any, ...]) -> None:
+    def classical() -> Model:
+        name, parameters = model.counterpart
+        with warnings.catch_warnings(action="ignore", category=DataWarning):
+            return Model(resolve_name(METHODS[name]), parameters, *data)
+
+    X, Y, *_ = data
+    if text := account(model, X, Y, classical):
+        warnings.warn(text, DataWarning, 4)
 
 
 @cache

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_consistent_length, validate_data
 
-from mcsim.contracts import Floats
+from mcsim.contracts import Floats, Integers
 from mcsim.errors import InputError, ParameterError
 
 
@@ -84,6 +84,21 @@ def refuse_text(data: Any) -> None:
             raise InputError(f"the column {name!r} holds times; make them numbers, such as days")
         if dtype.kind == "O" and any(isinstance(cell, str) for cell in frame.iloc[:, position]):
             raise InputError(f"the column {name!r} holds text; code it as numbers, or drop it")
+
+
+def group_numbers(groups: Any, n: int) -> Integers | None:
+    """The rows' labels as whole numbers from 0."""
+    if groups is None:
+        return None
+    from pandas import factorize
+
+    labels = np.asarray(groups, dtype=object)
+    if labels.shape != (n,):
+        raise InputError(f"groups should have shape {(n,)}, not {labels.shape}")
+    numbers = factorize(labels)[0].astype(np.int64)
+    if numbers.min() < 0:
+        raise InputError(f"the group of row {numbers.argmin() + 1} is missing (counting from 1)")
+    return numbers
 
 
 def random_stream(random_state: Any) -> np.random.Generator:

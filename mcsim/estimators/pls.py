@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from mcsim.contracts import Floats
-from mcsim.estimators.base import FlagsOutliers, LinearEstimator
+from mcsim.estimators.base import FlagsOutliers, LinearEstimator, TakesWeights
 from mcsim.methods.pls.classical import pls
 from mcsim.methods.pls.fitting import Components
 from mcsim.methods.pls.model import PLSFit
@@ -87,7 +87,7 @@ class _Robust(FlagsOutliers, _Components):
         return cast(Floats, self._fit.weights)
 
 
-class PLS(_Components):
+class PLS(TakesWeights, _Components):
     """Classical partial least squares (SIMPLS).
 
     Parameters
@@ -97,7 +97,6 @@ class PLS(_Components):
     """
 
     _method = pls
-    _fits_wide_data = True
 
     def __init__(self, n_components: Components = 2, *, scale: bool = False) -> None:
         self.n_components = n_components
@@ -162,7 +161,6 @@ class RSIMPLS(_Robust):
     """
 
     _method = rsimpls
-    _fits_wide_data = True
     # The usual values. Unless a class has this attribute, scikit-learn's checks take `alpha` for
     # a penalty and set it to 0.01, which is no share of clean rows.
     alphas = (0.5, 0.75)
@@ -190,7 +188,6 @@ class PRM(_Robust):
     """
 
     _method = prm
-    _fits_wide_data = True
 
 
 class RobustPLS(_Robust):
@@ -204,4 +201,4 @@ class RobustPLS(_Robust):
     """
 
     _method = robust_pls
-    _fits_wide_data = True
+    _gives_account = True

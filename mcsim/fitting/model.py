@@ -2,21 +2,19 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
-from mcsim.contracts import Fit, Flags, Floats, Sample
+from mcsim.contracts import Fit, Flags, Floats, Integers, Sample
 from mcsim.errors import InputError
 from mcsim.fitting.diagnostics.classes import Cutoffs, Diagnostics
-from mcsim.fitting.diagnostics.distances import ComponentRuler, Distances, RegressionRuler
+from mcsim.fitting.diagnostics.distances import ComponentRuler, RegressionRuler
 from mcsim.fitting.diagnostics.optimism import optimism
 from mcsim.methods.pls.model import PLSFit
+from mcsim.methods.traits import traits_of
 
 Method: TypeAlias = Callable[..., Fit]
-
-# A row that sets a cutoff must stay inside it, however a later sum is rounded.
-_MARGIN = 1 + 1e-9
 
 
 class Model:
@@ -28,9 +26,11 @@ class Model:
     X, Y : (n, p) and (n, q) arrays of floats
     rng : the method's random stream
     predictors, responses : the columns' names, if they have any
+    groups, weights : as in `Sample`
 
     Attributes
     ----------
+    traits : what the method can do, with these parameters
     fits : one fit of all responses for the PLS family, and one for each response otherwise
     coef, intercept : (p, q) and (q,) arrays
     """
@@ -44,14 +44,17 @@ class Model:
         rng: np.random.Generator,
         predictors: tuple[str, ...] | None = None,
         responses: tuple[str, ...] | None = None,
+        groups: Integers | None = None,
+        weights: Floats | None = None,
     ) -> None:
-        self._predictors, self._responses = predictors, responses
+        self._predictors, self._responses, self._groups = predictors, responses, groups
+        self._parameters, self.traits = parameters, traits_of(method, parameters)
         self.coef, self.intercept = np.empty((X.shape[1], Y.shape[1])), np.empty(Y.shape[1])
         self.fits = []
-        together = "n_components" in parameters
-        for j in [slice(None)] if together else range(Y.shape[1]):
+        for j in [slice(None)] if self.traits.several_responses else range(Y.shape[1]):
             try:
-                fit = method(Sample(X, Y[:, j], names=predictors), rng, **parameters)
+                sample = Sample(X, Y[:, j], names=predictors, groups=groups, weights=weights)
+                fit = method(sample, rng, **parameters)
             except InputError as error:
                 if isinstance(j, slice) or Y.shape[1] == 1:
                     raise
@@ -76,12 +79,12 @@ class Model:
     @property
     def components(self) -> PLSFit | None:
         """The fit, if it is of the PLS family."""
-        return self.fits[0] if isinstance(self.fits[0], PLSFit) else None
+        return cast(PLSFit, self.fits[0]) if self.traits.components else None
 
     @property
     def robust(self) -> bool:
         """Whether the method resists outliers."""
-        return self.fits[0].outliers is not None
+        return self.traits.robust
 
     @property
     def converged(self) -> bool:
@@ -90,9 +93,18 @@ class Model:
 
     @property
     def outliers(self) -> Flags:
-        """The training rows that the `diagnostics` flag."""
-        # A robust regression flags by the same rule, and needs no distances to do it.
-        return self._rejected if self.robust and not self.components else self.diagnostics.outliers
+        """The training rows that are flagged: for any response, if each has its own fit."""
+        if not self.robust:
+            return self.diagnostics.outliers
+        return np.logical_or.reduce(np.array([fit.outliers for fit in self.fits]))
+
+    @property
+    def counterpart(self) -> tuple[str, dict[str, Any]]:
+        """The name and parameters of the classical method that this one is compared with."""
+        if (fit := self.components) is None:
+            return "ols", {}
+        count = self._parameters["n_components"]
+        return "pls", {"n_components": count, "scale": fit.x_scale is not None}
 
     @cached_property
     def standard_errors(self) -> Floats | None:
@@ -109,7 +121,8 @@ class Model:
     def diagnostics(self) -> Diagnostics:
         """The diagnostics of the training rows."""
         distances = self._ruler.distances(self._X, self._Y)
-        return Diagnostics(self._Y, self.predict(self._X), *distances, self._cutoffs(distances))
+        cutoffs, flags = self._ruler.cutoffs(distances), self.outliers if self.robust else None
+        return Diagnostics(self._Y, self.predict(self._X), *distances, cutoffs, flags)
 
     def predict(self, X: Floats) -> Floats:
         """The (n, q) fitted responses for the rows of `X`."""
@@ -131,33 +144,15 @@ class Model:
         cutoffs, kept = self.diagnostics.cutoffs, ~self.diagnostics.outliers
         if not self.components:
             return cutoffs
-        orthogonal, residual = optimism(self.components, self._X[kept], self._Y[kept])
+        groups = None if self._groups is None else self._groups[kept]
+        orthogonal, residual = optimism(self.components, self._X[kept], self._Y[kept], groups)
         return Cutoffs(cutoffs.score, cutoffs.orthogonal * orthogonal, cutoffs.residual * residual)
-
-    @property
-    def _rejected(self) -> Flags:
-        return np.logical_or.reduce(np.array([fit.outliers for fit in self.fits]))
 
     @cached_property
     def _ruler(self) -> ComponentRuler | RegressionRuler:
-        fit = self.components
-        return ComponentRuler(fit) if fit else RegressionRuler(self.fits, self._X, self._Y)
-
-    def _cutoffs(self, distances: Distances) -> Cutoffs:
-        """The usual cutoffs, moved out past any row that the method itself takes for clean.
-
-        So the cutoffs alone class the rows, and flag no row that the method keeps.
-        """
-        _, orthogonal, residual = distances
-        usual = self._ruler.cutoffs(orthogonal)
-        if not self.robust:
-            return usual
-        kept = ~self._rejected
-        return Cutoffs(
-            usual.score,
-            max(usual.orthogonal, _MARGIN * float(orthogonal[kept].max(initial=0))),
-            max(usual.residual, _MARGIN * float(abs(residual[kept]).max(initial=0))),
-        )
+        if fit := self.components:
+            return ComponentRuler(fit)
+        return RegressionRuler(self.fits, self._X, self._Y, self.robust)
 
     def __getstate__(self) -> dict[str, Any]:
         """A saved model holds what was computed from the training predictors, but not them."""

@@ -11,8 +11,8 @@ from mcsim.contracts import Floats, Sample
 from mcsim.datafile.columns import read_columns
 from mcsim.errors import ParameterError
 from mcsim.generators.contamination import Count, Fraction, choose_outliers
+from mcsim.methods.columns import median_and_unit
 from mcsim.methods.quantiles import normal
-from mcsim.methods.scatter.standardise import median_and_unit
 
 # Values are cut off at this many deviations before the main direction is found.
 _CLIPPED = 5.0

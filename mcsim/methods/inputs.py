@@ -73,6 +73,20 @@ def _measure(columns: Floats, variation: Floats) -> int:
     return -1
 
 
+def prior_weights(sample: Sample) -> Floats | None:
+    """The sample's weights, checked, if it has any."""
+    if (given := getattr(sample, "weights", None)) is None:
+        return None
+    weights = np.array(given, dtype=np.float64)
+    if weights.shape != (len(sample.X),):
+        raise InputError(f"the weights should have shape {(len(sample.X),)}, not {weights.shape}")
+    if not (np.isfinite(weights).all() and weights.min() >= 0):
+        raise InputError("the weights should be finite, and none negative")
+    if not weights.any():
+        raise InputError("the weights are all zero")
+    return weights
+
+
 def refuse_missing(columns: Floats, name_of: Callable[[int], str]) -> None:
     """Raise an `InputError` that names the missing and infinite cells, if there are any."""
     missing = ~np.isfinite(columns)

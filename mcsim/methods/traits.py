@@ -50,4 +50,4 @@ def traits_of(method: Callable[..., Any], parameters: Mapping[str, Any] | None =
     traits: Traits = method.traits  # type: ignore[attr-defined]
     if parameters is None or traits.resists_with is None:
         return traits
-    return replace(traits, resists=traits.resists_with(parameters))
+    return replace(traits, resists=traits.resists_with(parameters), resists_with=None)

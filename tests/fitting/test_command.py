@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from mcsim.estimators import MM, RSIMPLS
-from mcsim.methods.pls import cross_validation
+from mcsim.fitting import assessment
 
 NASTY = "=1+1 <i>$x^$ [b]"
 
@@ -66,8 +66,8 @@ def test_standard_errors_and_leave_one_out_errors_are_the_textbooks(fit, table):
 
 
 def test_a_long_table_is_validated_on_some_of_its_rows(fit, monkeypatch):
-    monkeypatch.setattr(cross_validation, "MOST_ROWS_IF_ROBUST", 30)
-    assert "of 30 random rows" in fit("--method", "mm")[1]
+    monkeypatch.setattr(assessment, "MOST_ROWS_IF_ROBUST", 30)
+    assert "of 30 rows" in fit("--method", "mm")[1]
     assert json.loads(fit("--json")[1])["cv_rmse"]["robust_pls"]["unflagged"] < 0.25
 
 
@@ -170,7 +170,7 @@ def test_the_report_is_self_contained_and_keeps_text_as_text(command, table):
         (["--predict", "other.csv"], "needs --out"),
         (["--predict", "other.csv", "--out", "rows.csv"], "other.csv: there is no column 'b'"),
         (["--method", "simpls"], "Did you mean 'rsimpls'"),
-        (["--method", "oracle_pls"], "unknown method"),
+        (["--method", "oracle_pls"], "is for studies"),
         (["--method", "mm", "--components", "2"], "for the PLS methods"),
         (["--components", "3"], "more than the 2 predictors"),
         (["--components", "two"], "n_components: should be"),

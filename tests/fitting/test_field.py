@@ -223,8 +223,7 @@ def test_survey(fit, method):
     found = fit("survey", method, 1)
     assert found.rmse(REVERSED) == pytest.approx(0.738121, abs=0.015)
     assert found.flagged >= REVERSED
-    # RSIMPLS applies two 97.5% cutoffs to a scale that it does not correct for trimming.
-    assert len(found.flagged - REVERSED) <= (0.09 if method == "rsimpls" else 0.05) * 1499
+    assert len(found.flagged - REVERSED) <= 0.05 * 1499
 
 
 @pytest.mark.parametrize("method", ["rsimpls", "robust_pls"])

@@ -35,6 +35,7 @@ class Diagnostics:
     orthogonal_distance : (n,) array, from the space of the components; 0 if there are none
     residual_distance : (n,) array, in standard deviations; signed if there is one response
     cutoffs : from the rows that the model was fitted to
+    flags : (n,) boolean array, a robust method's own `outliers`, for the rows that it was fitted to
     """
 
     observed: Floats
@@ -43,10 +44,13 @@ class Diagnostics:
     orthogonal_distance: Floats
     residual_distance: Floats
     cutoffs: Cutoffs
+    flags: Flags | None = None
 
     @property
     def outliers(self) -> Flags:
-        """The rows past the residual or the orthogonal cutoff."""
+        """The rows past the residual or the orthogonal cutoff, and any others in `flags`."""
+        if self.flags is not None:
+            return self.flags
         off_space = self.orthogonal_distance > self.cutoffs.orthogonal
         return off_space | (abs(self.residual_distance) > self.cutoffs.residual)
 
@@ -62,11 +66,12 @@ class Diagnostics:
         Without a response, leverage cannot be told good or bad, and is just "leverage".
         """
         far = self.score_distance > self.cutoffs.score
-        misfit = abs(self.residual_distance) > self.cutoffs.residual
         residual, orthogonal = self._multiples()
+        off_space = self.orthogonal_distance > self.cutoffs.orthogonal
+        misfit = self.outliers & ((residual > 1) | ~off_space)
         rules = {
             BAD_LEVERAGE: far & misfit,
-            VERTICAL: misfit & (residual >= orthogonal),
+            VERTICAL: misfit & ((residual >= orthogonal) | ~off_space),
             ORTHOGONAL: self.outliers,
             LEVERAGE: far & np.isnan(residual),
             GOOD_LEVERAGE: far,

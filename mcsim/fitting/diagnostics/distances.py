@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,15 +16,21 @@ from mcsim.methods.pls.model import (
     residuals,
     squared_residual_distances,
 )
+from mcsim.methods.pls.outliers import LEVEL, MARGIN, limits_of
 from mcsim.methods.quantiles import chi_square
 from mcsim.methods.regression.outcomes import CUTOFF
-from mcsim.methods.scatter.univariate_mcd import orthogonal_cutoff
-
-Distances: TypeAlias = tuple[Floats, Floats, Floats]
 
 # The share of a prediction's terms that is rounding error, and a divisor to stand in for zero.
 _ROUNDING = 1e-14
 _TINY = 1e-130
+
+
+class Distances(NamedTuple):
+    """Each row's three distances; see `Diagnostics`."""
+
+    score: Floats
+    orthogonal: Floats
+    residual: Floats
 
 
 class ComponentRuler:
@@ -46,35 +52,36 @@ class ComponentRuler:
         residual = np.sqrt(squared_residual_distances(errors, fit.residual_scatter))
         if len(errors) == 1:
             residual *= np.sign(errors[0])
-        return np.sqrt(score), orthogonal_distances(fit, columns), residual
+        return Distances(np.sqrt(score), orthogonal_distances(fit, columns), residual)
 
-    def cutoffs(self, orthogonal: Floats) -> Cutoffs:
-        """The 97.5% points, given the training rows' orthogonal distances."""
-        fit = self._fit
-        return Cutoffs(
-            _radius(len(fit.rotations)),
-            orthogonal_cutoff(orthogonal, fit.coverage),
-            _radius(len(fit.residual_scatter)),
-        )
+    def cutoffs(self, training: Distances) -> Cutoffs:
+        """The 97.5% point of the score distance, and the limits by which the method flags."""
+        limits = limits_of(self._fit, training.orthogonal, training.residual)
+        return Cutoffs(_radius(len(self._fit.rotations)), *limits)
 
 
 class RegressionRuler:
     """The distances of Rousseeuw and van Zomeren (1990), for one fit to each response."""
 
-    def __init__(self, fits: Sequence[Fit], X: Floats, Y: Floats) -> None:
+    def __init__(self, fits: Sequence[Fit], X: Floats, Y: Floats, robust: bool) -> None:
         self._fits = fits
-        self._bulk = bulk_of(X, robust=fits[0].outliers is not None)
+        self._bulk = bulk_of(X, robust)
         self._scales = [_scale(fit, X, y) for fit, y in zip(fits, Y.T, strict=True)]
 
     def distances(self, X: Floats, Y: Floats) -> Distances:
         """The predictors' distances, zeros, and the largest of the standardised residuals."""
         errors = (Y - np.column_stack([fit.predict(X) for fit in self._fits])) / self._scales
         residual = errors[:, 0] if Y.shape[1] == 1 else abs(errors).max(axis=1)
-        return self._bulk.distances(X), np.zeros(len(X)), residual
+        return Distances(self._bulk.distances(X), np.zeros(len(X)), residual)
 
-    def cutoffs(self, orthogonal: Floats) -> Cutoffs:
-        """The 97.5% point of the predictors' distance, and the methods' own residual cutoff."""
-        return Cutoffs(_radius(self._bulk.rank), 0.0, CUTOFF)
+    def cutoffs(self, training: Distances) -> Cutoffs:
+        """The 97.5% point of the predictors' distance, and the methods' own residual cutoff.
+
+        That lies past every row that a robust method does not flag.
+        """
+        flags = [fit.outliers for fit in self._fits if fit.outliers is not None]
+        kept = abs(training.residual[~np.any(flags, axis=0)]) if flags else np.zeros(0)
+        return Cutoffs(_radius(self._bulk.rank), 0.0, max(CUTOFF, MARGIN * kept.max(initial=0)))
 
 
 def _scale(fit: Fit, X: Floats, y: Floats) -> float:
@@ -88,4 +95,4 @@ def _scale(fit: Fit, X: Floats, y: Floats) -> float:
 
 
 def _radius(dimensions: int) -> float:
-    return math.sqrt(chi_square(max(dimensions, 1), 0.975))
+    return math.sqrt(chi_square(max(dimensions, 1), LEVEL))

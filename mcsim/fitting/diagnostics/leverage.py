@@ -6,8 +6,9 @@ import numpy as np
 from scipy.special import fdtri
 
 from mcsim.contracts import Flags, Floats
-from mcsim.kernels.moments import moments, squared_distances, squared_lengths, whiten
-from mcsim.methods.quantiles import chi_square
+from mcsim.kernels.moments import moments, squared_distances
+from mcsim.methods.columns import Kind, median_and_unit, ties_of
+from mcsim.methods.scatter.mcd import mcd_from_origin, rank_of
 
 _MOST_STEPS = 20
 
@@ -34,16 +35,13 @@ def bulk_of(X: Floats, robust: bool) -> Ellipsoid:
     Dummies, and columns in which half of the rows share a value, are left out: being in a small
     group does not make a row outlying.
     """
-    median = np.median(X, axis=0)
-    unit = np.median(abs(X - median), axis=0)
-    least, most = X.min(axis=0), X.max(axis=0)
-    variables = (unit > 0) & ((least < X) & (most > X)).any(axis=0)
-    median, unit = median[variables], unit[variables]
+    columns = np.ascontiguousarray(X.T)
+    variables = ties_of(columns).kinds == Kind.CONTINUOUS
+    median, unit = median_and_unit(columns[variables])
     standard = _standard(X[:, variables], median, unit)
     robust = robust and variables.any() and len(X) > 2 * len(standard)
     center, scatter = moments(standard, _inliers(standard) if robust else np.ones(len(X), bool))
-    rank = int(whiten(standard, center, scatter, 1.0)[1].sum())
-    return Ellipsoid(variables, median, unit, center, scatter, rank)
+    return Ellipsoid(variables, median, unit, center, scatter, rank_of(scatter))
 
 
 def _standard(X: Floats, median: Floats, unit: Floats) -> Floats:
@@ -52,24 +50,12 @@ def _standard(X: Floats, median: Floats, unit: Floats) -> Floats:
 
 def _inliers(standard: Floats) -> Flags:
     """The rows kept by a reweighted MCD whose search starts from the half nearest the median."""
-    d, n = standard.shape
-    h = (n + d + 1) // 2
-    distances, rows, rank = squared_lengths(standard), np.zeros(n, bool), 0
-    for _ in range(_MOST_STEPS):
-        nearest = distances <= np.partition(distances, h - 1)[h - 1]
-        white, independent = whiten(standard, *moments(standard, nearest), 1.0)
-        # Among ratings and counts, the steps can close in on a plane that half of the rows share.
-        if (nearest == rows).all() or independent.sum() < rank:
-            break
-        distances, rows, rank = squared_lengths(white), nearest, int(independent.sum())
-    rank = max(rank, 1)
-    consistency = np.partition(distances, h - 1)[h - 1] / chi_square(rank, h / (n + 1))
-    rows |= distances <= consistency * chi_square(rank, 0.975)
+    rows = mcd_from_origin(standard)
     # In a small sample the tightest half is too tight. Rows return while the rest predict them.
     for _ in range(_MOST_STEPS):
-        count = int(np.count_nonzero(rows))
-        distances = squared_distances(standard, *moments(standard, rows), 1.0)
-        returning = ~rows & (distances <= _prediction_limit(rank, count))
+        center, scatter = moments(standard, rows)
+        limit = _prediction_limit(max(rank_of(scatter), 1), int(np.count_nonzero(rows)))
+        returning = ~rows & (squared_distances(standard, center, scatter, 1.0) <= limit)
         if not returning.any():
             break
         rows |= returning

@@ -35,7 +35,7 @@ def fit_json(found: Assessment) -> str:
         "outlier_classes": model.diagnostics.classes[flagged].tolist(),
         "outlier_labels": data.labels and [data.labels[i] for i in np.flatnonzero(flagged)],
         "cv_rmse": {
-            name: dict(zip(("unflagged", "all"), map(by_response, found.rmse(name)), strict=True))
+            name: dict(zip(("all", "unflagged"), map(by_response, found.rmse(name)), strict=True))
             for name in found.errors
         },
         "responses": data.responses,

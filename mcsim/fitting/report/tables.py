@@ -52,7 +52,7 @@ def coefficients(found: Assessment) -> list[Grid]:
 def prediction_errors(found: Assessment) -> list[Grid]:
     """The cross-validated errors, unless there are none."""
     labels = ["response", "method"]
-    header = [*labels, *["components"] * bool(found.model.components), "unflagged rows", "all rows"]
+    header = [*labels, *["components"] * bool(found.model.components), "all rows", "unflagged rows"]
     rows = []
     for j, response in enumerate(found.data.responses):
         for name in found.errors:
@@ -61,7 +61,7 @@ def prediction_errors(found: Assessment) -> list[Grid]:
             rows.append([response, name, *([str(len(fit.rotations))] if fit else []), *errors])
     scheme = "leave-one-out" if found.folds == len(found.data.rows) else f"{found.folds} folds"
     if len(found.validated) < len(found.data.rows):
-        scheme += f" of {len(found.validated):,} random rows"
+        scheme += f" of {len(found.validated):,} rows"
     return [Grid(f"Cross-validated RMSE ({scheme})", header, rows, len(labels))] if rows else []
 
 

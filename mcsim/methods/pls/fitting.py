@@ -1,7 +1,5 @@
-"""What every PLS method does around its own algorithm: check, scale, choose components, warn."""
+"""What every PLS method does before and after its own algorithm: check, warn, restore units."""
 
-from collections.abc import Sequence
-from functools import partial
 from typing import Annotated, Literal, TypeAlias, cast
 
 import numpy as np
@@ -9,11 +7,13 @@ from annotated_types import Ge
 
 from mcsim.contracts import Floats, Sample
 from mcsim.errors import InputError, ParameterError
-from mcsim.methods.inputs import column_names, dimensions, joint_columns, warn
-from mcsim.methods.pls.cross_validation import Path, cross_validate
+from mcsim.kernels.jit import kernel
+from mcsim.methods.columns import UNEVEN_SPREADS, median_and_unit, mixed_units
+from mcsim.methods.inputs import column_name, column_names, dimensions, joint_columns, warn
+from mcsim.methods.pls.components import Choice
 from mcsim.methods.pls.model import PLSFit
-from mcsim.methods.pls.ties import check_ties
-from mcsim.methods.scatter.standardise import centre, median_and_unit
+from mcsim.methods.pls.rows import Rows
+from mcsim.methods.scatter.standardise import independent_variables
 
 Components: TypeAlias = Annotated[int, Ge(1)] | Literal["cv"]
 
@@ -35,34 +35,51 @@ def check_components(sample: Sample, n_components: Components, **_: object) -> N
         )
 
 
-def fit_pls(
-    sample: Sample,
-    path: Path,
-    n_components: Components,
-    scale: bool,
-    *,
-    robust: bool,
-    fits_groups: bool = False,
-) -> PLSFit:
-    """Fit `sample` by the algorithm `path`. See `check_ties` for `fits_groups`."""
+def rows_of(sample: Sample) -> tuple[Rows, bool]:
+    """A checked copy of the sample's rows, and whether their predictors may be in mixed units."""
     columns, variation = joint_columns(sample)
     p = sample.X.shape[1]
-    if np.count_nonzero(variation) < len(variation):
+    any_constant, ratio = _extremes(variation, p)
+    if any_constant:
         _report_constants(sample, variation, p)
-    if scale:
-        path = partial(_scaled, path, robust)
-    cv_errors = None
-    if n_components == "cv":
-        n_components, cv_errors = cross_validate(columns, p, path, robust)
+    # This measure of variation is rough, so it only spares most data the robust one.
+    return Rows(columns, p, getattr(sample, "groups", None)), ratio > UNEVEN_SPREADS / 10
 
-    (fit,) = path(columns, p, (n_components,))
-    fit.cv_errors = cv_errors
-    if robust:
-        check_ties(sample, columns, fit, fits_groups)
-    if 0 < len(fit.rotations) < n_components:
+
+@kernel
+def _extremes(variation: Floats, p: int) -> tuple[bool, float]:
+    """Whether a variable is constant, and the ratio of the other predictors' extreme variations."""
+    any_constant, least, most = False, np.inf, 0.0
+    for j in range(len(variation)):
+        any_constant |= variation[j] == 0
+        if j < p and variation[j] > 0:
+            least, most = min(least, variation[j]), max(most, variation[j])
+    return any_constant, most / least
+
+
+def warn_of_units(sample: Sample, rows: Rows, count: int) -> None:
+    """Warn if one predictor's unit decides an unscaled fit with this `count` of components."""
+    x = rows.columns[: rows.p]
+    # More columns than rows are a spectrum, an assay or the like, in one unit.
+    if not count < rows.p < x.shape[1] or not (pair := mixed_units(x)):
+        return
+    # Units do not matter to components that span all the predictors.
+    median, unit = median_and_unit(x)
+    if count < np.count_nonzero(independent_variables((x - median[:, None]) / unit[:, None])):
+        most, least = (column_name(sample, column) for column in pair)
         warn(
-            f"the data support only {len(fit.rotations)} of the {n_components} components asked "
-            "for: predictors are collinear or constant, or more would explain nothing"
+            f"{most} varies over {UNEVEN_SPREADS:g} times as much as {least}, so it dominates the "
+            "components. If their units differ, use scale=True (--scale)"
+        )
+
+
+def finished(sample: Sample, fit: PLSFit, choice: Choice) -> PLSFit:
+    """`fit`, with the record of its `choice` of components, and shaped as the sample's y is."""
+    fit.cv_errors = choice.errors
+    if 0 < len(fit.rotations) < choice.n_components:
+        warn(
+            f"the data support only {len(fit.rotations)} of the {choice.n_components} components "
+            "asked for: predictors are collinear or constant, or more would explain nothing"
         )
     if sample.y.ndim == 1:
         fit.coef, fit.intercept = fit.coef[:, 0], cast(Floats, fit.intercept).item()
@@ -77,26 +94,15 @@ def _report_constants(sample: Sample, variation: Floats, p: int) -> None:
             warn(f"{column_names(sample, constant)}: constant, so the slopes are 0")
 
 
-def _scaled(
-    path: Path, robust: bool, columns: Floats, p: int, counts: Sequence[int]
-) -> list[PLSFit]:
-    """Run `path` with all variables in comparable units, and restore the fits to the data's own."""
-    if robust:
-        origin, unit = median_and_unit(columns)
-        columns = columns - origin[:, None]
-    else:
-        origin = centre(columns)
-        unit = np.sqrt(np.einsum("ij,ij->i", columns, columns) / (columns.shape[1] - 1))
-        unit[unit == 0] = 1.0
-    y_unit = unit[p:]
-    columns /= unit[:, None]
-    fits = path(columns, p, counts)
-    for fit in fits:
-        fit.x_scale = unit[:p]
-        fit.center = fit.center * unit + origin
-        fit.rotations, fit.loadings = fit.rotations / unit[:p], fit.loadings * unit[:p]
-        fit.coef = fit.coef * (y_unit / unit[:p, None])
-        fit.intercept = fit.center[p:] - fit.center[:p] @ fit.coef
-        fit.residual_scatter = fit.residual_scatter * np.outer(y_unit, y_unit)
-        fit.scale = fit.scale and fit.scale * float(y_unit[0])
-    return fits
+def in_own_units(fit: PLSFit, origin: Floats, unit: Floats) -> PLSFit:
+    """`fit`, which was made on (variables - `origin`) / `unit`, for the variables themselves."""
+    p = len(fit.coef)
+    x_unit, y_unit = unit[:p], unit[p:]
+    fit.x_scale = x_unit
+    fit.center = fit.center * unit + origin
+    fit.rotations, fit.loadings = fit.rotations / x_unit, fit.loadings * x_unit
+    fit.coef = fit.coef * (y_unit / x_unit[:, None])
+    fit.intercept = fit.center[p:] - fit.center[:p] @ fit.coef
+    fit.residual_scatter = fit.residual_scatter * np.outer(y_unit, y_unit)
+    fit.scale = fit.scale and fit.scale * float(y_unit[0])
+    return fit

@@ -3,6 +3,7 @@
 Functions here take `columns`: the p predictors and then the q responses, one in each array row.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,7 @@ from mcsim.methods.quantiles import chi_square
 from mcsim.methods.scatter.robpca import subspace_distances
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(kw_only=True)
 class PLSFit(Fit):
     """A `Fit` with its A components. The scores of a row are ``rotations @ (x - center[:p])``.
 
@@ -24,6 +25,7 @@ class PLSFit(Fit):
     score_center, score_scatter : (A,) and (A, A) arrays, of the rows that the fit rests on
     residual_scatter : (q, q) array, never below rounding error
     coverage : how many rows the cutoff for orthogonal distances rests on
+    rejected : (n,) boolean array of the rows that a robust method itself takes for outliers
     x_scale : (p,) array of the units in which orthogonal distances are measured, if scaled
     cv_errors : the cross-validated error for 1, 2, ... components, if they were chosen so
     """
@@ -35,8 +37,21 @@ class PLSFit(Fit):
     score_scatter: Floats
     residual_scatter: Floats
     coverage: int
+    rejected: Flags | None = None
     x_scale: Floats | None = None
     cv_errors: Floats | None = None
+
+    @property  # type: ignore[misc]
+    def outliers(self) -> Flags | None:
+        """The flagged rows. Most studies never read them, so they may be left to a function."""
+        self._outliers: Flags | Callable[[PLSFit], Flags] | None
+        if callable(self._outliers):
+            self._outliers = self._outliers(self)
+        return self._outliers
+
+    @outliers.setter
+    def outliers(self, outliers: "Flags | Callable[[PLSFit], Flags] | None") -> None:
+        self._outliers = outliers
 
 
 def residuals(fit: PLSFit, columns: Floats) -> Floats:

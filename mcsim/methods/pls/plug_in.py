@@ -11,12 +11,14 @@ from mcsim.contracts import Flags, Floats, Sample, checked_by
 from mcsim.errors import InputError
 from mcsim.kernels.moments import weighted_mean
 from mcsim.methods.inputs import check_choice, dimensions, warn
-from mcsim.methods.pls.fitting import Components, check_components, fit_pls
+from mcsim.methods.pls.fitting import Components, check_components
 from mcsim.methods.pls.model import PLSFit, fits_well, residuals
+from mcsim.methods.pls.robust import fit_robustly
+from mcsim.methods.pls.rows import Rows
 from mcsim.methods.pls.simpls import simpls_fits
 from mcsim.methods.scatter.pena_prieto import pena_prieto
 from mcsim.methods.scatter.stahel_donoho import Directions, Weighting, Weights, stahel_donoho
-from mcsim.methods.scatter.standardise import independent_variables, median_and_unit
+from mcsim.methods.scatter.standardise import independent_variables, robust_frame
 from mcsim.methods.traits import Traits
 
 _MOST_UNIT_RATIO = 1000
@@ -73,7 +75,7 @@ def pls_sd(
             )
         return stahel_donoho(standard, p, unit, rng, weights, directions, n_directions)
 
-    return fit_pls(sample, partial(_path, weigh), n_components, scale, robust=True)
+    return fit_robustly(sample, partial(_path, weigh), n_components, scale)
 
 
 @Traits(resists="leverage", components=True, several_responses=True)
@@ -93,7 +95,7 @@ def pls_kursd(
     def weigh(standard: Floats, p: int, _unit: Floats) -> Weighting:
         return keeping(pena_prieto(standard, p, rng))
 
-    return fit_pls(sample, partial(_path, weigh), n_components, scale, robust=True)
+    return fit_robustly(sample, partial(_path, weigh), n_components, scale)
 
 
 def keeping(rows: Flags) -> Weighting:
@@ -102,11 +104,12 @@ def keeping(rows: Flags) -> Weighting:
     return Weighting(weights, weights / (np.count_nonzero(rows) - 1), ~rows)
 
 
-def _path(weigh: _Weigh, columns: Floats, p: int, counts: Sequence[int]) -> list[PLSFit]:
+def _path(weigh: _Weigh, rows: Rows, counts: Sequence[int]) -> list[PLSFit]:
+    columns, p = rows.columns, rows.p
     d, n = columns.shape
     if n <= d:
         raise _too_wide(n, d)
-    median, unit = median_and_unit(columns)
+    median, unit = robust_frame(columns)
     standard = (columns - median[:, None]) / unit[:, None]
     # A variable that the others determine says nothing more about which rows are outlying.
     independent = independent_variables(standard)
@@ -127,8 +130,8 @@ def weighted_fits(
     factor *= np.sqrt(weighting.scatter)
     fits = simpls_fits(factor, 1.0, center, p, counts, columns.shape[1] // 2 + 1)
     for fit in fits:
-        fit.outliers, fit.weights = weighting.outliers, weighting.location
+        fit.rejected, fit.weights = weighting.rejected, weighting.location
         if fit.scale == 0:
             # However far out it lies, a row on an exact fit agrees with it.
-            fit.outliers = ~fits_well(residuals(fit, columns), fit.residual_scatter)
+            fit.rejected = ~fits_well(residuals(fit, columns), fit.residual_scatter)
     return fits

@@ -9,12 +9,14 @@ from mcsim.contracts import Floats, Sample, checked_by
 from mcsim.kernels.jit import kernel
 from mcsim.kernels.moments import squared_lengths, weighted_mean
 from mcsim.kernels.quickselect import median
-from mcsim.methods.pls.fitting import Components, check_components, fit_pls
+from mcsim.methods.pls.fitting import Components, check_components
 from mcsim.methods.pls.model import PLSFit, fits_well, residuals, squared_residual_distances
 from mcsim.methods.pls.plug_in import weighted_fits
+from mcsim.methods.pls.robust import fit_robustly
+from mcsim.methods.pls.rows import Rows
 from mcsim.methods.quantiles import chi_square
 from mcsim.methods.scatter.stahel_donoho import Weighting
-from mcsim.methods.scatter.standardise import median_and_unit
+from mcsim.methods.scatter.standardise import robust_frame
 from mcsim.methods.traits import Traits
 
 _FAIR = 4.0
@@ -38,11 +40,12 @@ def prm(
     scale : whether to divide each column by its median absolute deviation first
     """
     check_components(sample, n_components)
-    return fit_pls(sample, _path, n_components, scale, robust=True)
+    return fit_robustly(sample, _path, n_components, scale)
 
 
-def _path(columns: Floats, p: int, counts: Sequence[int]) -> list[PLSFit]:
-    origin, unit = median_and_unit(columns)
+def _path(rows: Rows, counts: Sequence[int]) -> list[PLSFit]:
+    columns, p = rows.columns, rows.p
+    origin, unit = robust_frame(columns)
     centred = columns - origin[:, None]
     start = _fair(_from_spatial_median(centred[:p]))
     start *= _fair(np.sqrt(squared_lengths(centred[p:] / unit[p:, None])))
@@ -75,7 +78,7 @@ def _iterate(columns: Floats, p: int, count: int, weights: Floats, y_unit: Float
     distances = squared_residual_distances(errors, scatter)
     growth = max(median(distances) / chi_square(len(errors), 0.5), 1.0)
     fit.residual_scatter, fit.scale = scatter * growth, fit.scale and fit.scale * growth**0.5
-    fit.outliers = ~fits_well(errors, fit.residual_scatter)
+    fit.rejected = ~fits_well(errors, fit.residual_scatter)
     return fit
 
 

@@ -13,11 +13,13 @@ from mcsim.kernels.jit import kernel
 from mcsim.kernels.moments import inverse_root, moments
 from mcsim.kernels.vectors import add_rows, combine_rows, dot, row_products
 from mcsim.methods.inputs import dimensions
-from mcsim.methods.pls.fitting import Components, check_components, fit_pls
+from mcsim.methods.pls.fitting import Components, check_components
 from mcsim.methods.pls.model import PLSFit, fits_well, orthogonal_distances
+from mcsim.methods.pls.robust import fit_robustly
+from mcsim.methods.pls.rows import Rows
 from mcsim.methods.pls.simpls import regression, simpls
 from mcsim.methods.scatter.robpca import Subspace, robpca
-from mcsim.methods.scatter.standardise import median_and_unit
+from mcsim.methods.scatter.standardise import robust_frame
 from mcsim.methods.scatter.univariate_mcd import orthogonal_cutoff
 from mcsim.methods.traits import Traits
 
@@ -55,7 +57,7 @@ def rsimpls(
     _check(sample, n_components)
     if alpha is not None and not 0.5 <= alpha <= 1:
         raise ParameterError("alpha", f"must be from 0.5 to 1, not {alpha}")
-    return fit_pls(sample, partial(_path, rng, alpha), n_components, scale, robust=True)
+    return fit_robustly(sample, partial(_path, rng, alpha), n_components, scale)
 
 
 def coverage(n: int, k: int, alpha: float | None) -> int:
@@ -67,10 +69,11 @@ def coverage(n: int, k: int, alpha: float | None) -> int:
 
 
 def _path(
-    rng: np.random.Generator, alpha: float | None, columns: Floats, p: int, counts: Sequence[int]
+    rng: np.random.Generator, alpha: float | None, rows: Rows, counts: Sequence[int]
 ) -> list[PLSFit]:
+    columns, p = rows.columns, rows.p
     d, n = columns.shape
-    median = median_and_unit(columns)[0]
+    median = robust_frame(columns)[0]
     centred = columns - median[:, None]
     varying = np.asarray(centred.any(axis=1))
     # Wide data are expressed in their own span, which keeps every distance.
@@ -118,7 +121,7 @@ def robust_regression(columns: Floats, p: int, count: int, subspace: Subspace, h
         coverage=h,
     )
     distances = orthogonal_distances(fit, columns)
-    fit.outliers = ~rows | (distances > orthogonal_cutoff(distances, h))
+    fit.rejected = ~rows | (distances > orthogonal_cutoff(distances, h))
     return fit
 
 

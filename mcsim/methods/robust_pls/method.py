@@ -5,10 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from mcsim.contracts import Floats, Sample, checked_by
+from mcsim.contracts import Sample, checked_by
 from mcsim.kernels.moments import squared_lengths
-from mcsim.methods.pls.fitting import Components, check_components, fit_pls
+from mcsim.methods.pls.fitting import Components, check_components
 from mcsim.methods.pls.model import PLSFit, residuals
+from mcsim.methods.pls.robust import fit_robustly
+from mcsim.methods.pls.rows import Rows
 from mcsim.methods.pls.spectrum import Spectrum
 from mcsim.methods.robust_pls.selection import TOLERATED_HARM
 from mcsim.methods.robust_pls.weights import Weighings, weigh_rows
@@ -28,15 +30,16 @@ def robust_pls(
     scale : whether to divide each column by its median absolute deviation first
     """
     check_components(sample, n_components)
-    return fit_pls(sample, partial(_path, rng), n_components, scale, robust=True, fits_groups=True)
+    return fit_robustly(sample, partial(_path, rng), n_components, scale, fits_groups=True)
 
 
-def _path(rng: np.random.Generator, columns: Floats, p: int, counts: Sequence[int]) -> list[PLSFit]:
+def _path(rng: np.random.Generator, rows: Rows, counts: Sequence[int]) -> list[PLSFit]:
+    columns, p = rows.columns, rows.p
     weighings = weigh_rows(columns, p, rng)
     core = Spectrum(columns, p, weighings.core.values)
     fits = core.fits(counts)
     for fit in fits:
-        fit.outliers = weighings.core.outliers
+        fit.rejected = weighings.core.outliers
     if weighings.with_rows is None:
         return fits
     spectra: dict[bytes, Spectrum] = {}
@@ -69,7 +72,7 @@ def _widen(
         freedom = min(2 * count + 1, 0.8 * core.count)
         overfit = (core.count + freedom) / (core.count - freedom)
         if _loss(wider, core) <= TOLERATED_HARM * overfit * _loss(fit, core):
-            wider.outliers = weights.outliers | barred
+            wider.rejected = weights.outliers | barred
             return wider
     return fit
 

@@ -12,7 +12,7 @@ from mcsim.methods.robust_pls.parts import INLIER, inlier_chances, ungrouped, wi
 from mcsim.methods.robust_pls.responses import fit_responses
 from mcsim.methods.robust_pls.search import subsample
 from mcsim.methods.robust_pls.selection import select_mixture, tame_rows
-from mcsim.methods.scatter.standardise import median_and_unit
+from mcsim.methods.scatter.standardise import robust_frame
 
 # A row set aside returns with at least this chance of being an inlier. A cluster returns as a
 # whole if that is its rows' mean chance in a fit that includes them.
@@ -88,7 +88,7 @@ def _regressors(columns: Floats, p: int, rng: np.random.Generator) -> tuple[Core
     The penalties on principal components are those of a ridge on the predictors themselves. A
     discrete predictor, whose levels would pass for groups, is kept apart and has no penalty.
     """
-    median, unit = median_and_unit(columns)
+    median, unit = robust_frame(columns)
     centred = columns - median[:, None]
     discrete = _discrete(centred[:p])
     levels = centred[:p][discrete] / unit[:p][discrete, None]

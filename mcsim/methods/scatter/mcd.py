@@ -14,6 +14,7 @@ from mcsim.kernels.products import accumulate
 from mcsim.kernels.ranks import mark_smallest
 from mcsim.kernels.sorting import empty_block
 from mcsim.methods.quantiles import chi_square
+from mcsim.methods.validation import spread_rows
 
 _STARTS = 250
 _FIRST_STEPS = 2
@@ -28,14 +29,40 @@ def reweighted_mcd(scores: Floats, h: int, rng: np.random.Generator) -> Flags:
 
     Location zero with the identity as scatter joins the best random starts in the final round.
     """
-    k, n = scores.shape
+    k = len(scores)
     centers, scatters = _best(*_searched(scores, h, rng), _FINALISTS + 1)
     centers[-1], scatters[-1] = 0.0, np.eye(k)
     best = concentrate(scores, h, centers, scatters, _MOST_STEPS).argmin()
+    return _reweighted(scores, h, centers[best], scatters[best], k)
 
-    distances = squared_distances(scores, centers[best], scatters[best], 1.0)
-    consistency = np.partition(distances, h - 1)[h - 1] / chi_square(k, h / n) if h < n else 1.0
-    return distances <= consistency * chi_square(k, 0.975)
+
+def mcd_from_origin(scores: Floats) -> Flags:
+    """As `reweighted_mcd` with half of the rows, from that one start alone: quick, and no draws."""
+    k, n = scores.shape
+    part = scores.take(spread_rows(scores, _GROUPS * max(_GROUP_ROWS, 5 * k)), axis=1)
+    center, scatter, rank = np.zeros(k), np.eye(k), 0
+    for _ in range(_MOST_STEPS):
+        centers, scatters = center[None].copy(), scatter[None].copy()
+        concentrate(part, (part.shape[1] + k + 1) // 2, centers, scatters, 1)
+        # Among ratings and counts, the steps can close in on a plane that half of the rows share.
+        if (reached := rank_of(scatters[0])) < rank or (centers[0] == center).all():
+            break
+        center, scatter, rank = centers[0], scatters[0], reached
+    return _reweighted(scores, (n + k + 1) // 2, center, scatter, max(rank, 1))
+
+
+def rank_of(scatter: Floats) -> int:
+    """How many of the variables, whose variances are about 1, are linearly independent."""
+    independent = np.empty(len(scatter))
+    inverse_root(scatter, 1.0, np.empty_like(scatter), independent)
+    return int(independent.sum())
+
+
+def _reweighted(scores: Floats, h: int, center: Floats, scatter: Floats, rank: int) -> Flags:
+    n = scores.shape[1]
+    distances = squared_distances(scores, center, scatter, 1.0)
+    consistency = np.partition(distances, h - 1)[h - 1] / chi_square(rank, h / n) if h < n else 1.0
+    return distances <= consistency * chi_square(rank, 0.975)
 
 
 def _searched(scores: Floats, h: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:

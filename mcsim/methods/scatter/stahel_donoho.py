@@ -27,7 +27,7 @@ class Weighting(NamedTuple):
 
     location: Floats
     scatter: Floats
-    outliers: Flags
+    rejected: Flags
 
 
 def stahel_donoho(
@@ -41,7 +41,7 @@ def stahel_donoho(
 ) -> Weighting:
     """Weigh the rows of `standard` (d, n), which is `p` predictors and then responses over `unit`.
 
-    Outliers are the rows of weight zero. Huber weights never vanish, so there they are the rows
+    The rejected rows have weight zero. Huber weights never vanish, so there they are the rows
     whose squared distance passes χ²(d, 0.975).
     """
     d, n = standard.shape
@@ -69,8 +69,8 @@ def stahel_donoho(
     distances = squared_distances(standard, center, cross_products(standard, center, spread), 1.0)
     ordered = np.sort(distances)
     inflation = (ordered[(n - 1) // 2] + ordered[n // 2]) / 2 / chi_square(d, 0.5)
-    outliers = distances > inflation * chi_square(d, 0.975) if weights == "huber" else location == 0
-    return Weighting(location, spread * inflation, outliers)
+    rejected = distances > inflation * chi_square(d, 0.975) if weights == "huber" else location == 0
+    return Weighting(location, spread * inflation, rejected)
 
 
 def _draw_directions(

@@ -147,8 +147,7 @@ def test_survey(method):
     found = fit(method, sample, 1)
     assert found.coef.sum() == pytest.approx(0.988226, abs=0.01)
     assert fit(pls, sample, 1).coef.sum() == pytest.approx(0.833305, abs=1e-6)
-    # RSIMPLS applies two 97.5% cutoffs to a scale that it does not correct for trimming.
-    assert 45 <= found.outliers.sum() <= (0.12 if method is rsimpls else 0.05) * 1499
+    assert 45 <= found.outliers.sum() <= 45 + 0.05 * 1499
 
 
 def test_real_spectra_and_pulp(shared):

@@ -18,6 +18,8 @@ from tests.folders import TEST_DATA
 
 DATA = TEST_DATA / "pls"
 EXPECTED = json.loads((DATA / "expected.json").read_text())["datasets"]
+# A fit that keeps or drops rows takes few values. One borderline row moves it by about this much.
+ONE_ROW = 0.02
 METHODS = {
     "pls_sd_smooth": pls_sd,
     "pls_sd_huber_hyperplane": partial(pls_sd, weights="huber"),
@@ -62,18 +64,26 @@ def test_classical_fit_and_leave_one_out_errors(name):
 
 
 @pytest.mark.parametrize(("name", "key"), cases())
-def test_median_over_seeds_is_within_tolerance(name, key):
+def test_the_distribution_over_seeds_is_the_reference_programs(name, key):
     sample, case = load(name)
     fits = [
         METHODS[key](sample, np.random.default_rng(seed), n_components=case["components"])
         for seed in range(21)
     ]
+    classical_passes = True
     for part in ("coef", "intercept"):
-        expected = case[key][part]
-        median = np.median([getattr(fit, part) for fit in fits], axis=0)
-        np.testing.assert_allclose(median, expected["median"], rtol=0, atol=expected["tolerance"])
+        expected, ours = case[key][part], np.array([getattr(fit, part) for fit in fits])
+        # Each side has a median of about 20 runs, whose standard error is 1.25 sd / sqrt(20).
+        spread = ours.std(axis=0, ddof=1)
+        error = 1.25 * np.hypot(expected.get("sd", spread), spread) / np.sqrt(20)
+        allowed = np.minimum(4 * error + ONE_ROW, expected["tolerance"])
+        assert (abs(np.median(ours, axis=0) - expected["median"]) <= allowed).all()
+        classical_passes &= (
+            abs(np.subtract(case["pls"][part], expected["median"])) <= allowed
+        ).all()
+    assert not classical_passes
     if outliers := case[key].get("outliers"):
-        flags = np.array([fit.outliers for fit in fits])
+        flags = np.array([fit.rejected for fit in fits])
         planted = sorted(set(case["planted_outliers"]) & set(outliers["in_every_run"]))
         assert np.median(flags, axis=0)[planted].all()
         fewest, most = outliers["count_range"]
@@ -104,7 +114,7 @@ def test_rsimpls_fit_follows_from_robpca(name, key):
     columns = joint_columns(sample)[0]
     fit = robust_regression(columns, p, count, subspace, h)
     assert_same_plane(fit, run, 1e-7)
-    assert np.flatnonzero(fit.outliers).tolist() == run["outliers"]
+    assert np.flatnonzero(fit.rejected).tolist() == run["outliers"]
 
     orthogonal = orthogonal_distances(fit, columns)
     np.testing.assert_allclose(orthogonal, run["orthogonal_distance"], rtol=1e-4)

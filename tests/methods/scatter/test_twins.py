@@ -7,13 +7,13 @@ from scipy.stats import chi2
 
 from mcsim import Sample
 from mcsim.kernels.draws import draw_subsets, stream_from
+from mcsim.methods.columns import median_and_unit
 from mcsim.methods.inputs import joint_columns
 from mcsim.methods.scatter.kurtosis import kurtosis_directions
 from mcsim.methods.scatter.mcd import concentrate, random_starts, reweighted_mcd
 from mcsim.methods.scatter.outlyingness import hyperplane_normals, outlyingness
 from mcsim.methods.scatter.pena_prieto import stratified_subsets
 from mcsim.methods.scatter.robpca import pair_directions
-from mcsim.methods.scatter.standardise import median_and_unit
 from mcsim.methods.scatter.univariate_mcd import mcd_outlyingness, univariate_mcd
 
 

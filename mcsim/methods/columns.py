@@ -1,0 +1,141 @@
+"""What kind each column of a table is, and how much it varies.
+
+`columns` is a (d, n) array with one variable in each of its rows.
+"""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from mcsim.contracts import Floats, Integers
+from mcsim.kernels.jit import kernel
+from mcsim.kernels.lanes import WIDTH, store
+from mcsim.kernels.products import fill_lanes
+from mcsim.kernels.ranks import median_and_spread
+from mcsim.kernels.sorting import empty_block
+
+# Unscaled components are made of the predictors that vary most; past this ratio, of those alone.
+UNEVEN_SPREADS = 100.0
+# A spectrum has at least this many channels, and most follow their neighbour this closely.
+_FEWEST_CHANNELS = 20
+_NEIGHBOURS_CORRELATION = 0.9
+
+
+class Kind(IntEnum):
+    """A DUMMY has two values. A DISCRETE column has more, but one fills half of its rows."""
+
+    CONSTANT = 0
+    DUMMY = 1
+    DISCRETE = 2
+    CONTINUOUS = 3
+
+
+class Ties(NamedTuple):
+    """Each column's `Kind`, and its `commonest` value, which fills `filled` rows.
+
+    The last two are exact if that value fills over a third of the rows.
+    """
+
+    kinds: Integers
+    commonest: Floats
+    filled: Integers
+
+
+def ties_of(columns: Floats) -> Ties:
+    """The kind of each column, in one pass that needs no sorting."""
+    return Ties(*_frequent_values(columns))
+
+
+@kernel
+def _frequent_values(columns: Floats) -> tuple[Integers, Floats, Integers]:
+    """Misra and Gries's vote leaves two candidates for each column, which are then counted."""
+    d, n = columns.shape
+    kinds, commonest, count = np.empty(d, np.int64), np.empty(d), np.empty(d, np.int64)
+    for j in range(d):
+        first, second, first_lead, second_lead = np.nan, np.nan, 0, 0
+        for i in range(n):
+            value = columns[j, i]
+            if value == first:
+                first_lead += 1
+            elif value == second:
+                second_lead += 1
+            elif first_lead == 0:
+                first, first_lead = value, 1
+            elif second_lead == 0:
+                second, second_lead = value, 1
+            else:
+                first_lead, second_lead = first_lead - 1, second_lead - 1
+        firsts = seconds = 0
+        for i in range(n):
+            firsts += columns[j, i] == first
+            seconds += columns[j, i] == second
+        commonest[j], count[j] = first if firsts >= seconds else second, max(firsts, seconds)
+        if firsts + seconds == n:
+            kinds[j] = Kind.DUMMY if seconds else Kind.CONSTANT
+        else:
+            kinds[j] = Kind.DISCRETE if 2 * count[j] >= n else Kind.CONTINUOUS
+    return kinds, commonest, count
+
+
+def median_and_unit(columns: Floats) -> tuple[Floats, Floats]:
+    """Each column's median and its robust scale: the median absolute deviation (MAD).
+
+    Where ties make that 0, the median of the other deviations serves; a constant has unit 1.
+    """
+    median, unit = _median_and_mad(columns)
+    if not unit.all():
+        for j in np.flatnonzero(unit == 0):
+            others = abs(columns[j, columns[j] != median[j]] - median[j])
+            unit[j] = np.median(others) if len(others) else 1.0
+    return median, unit
+
+
+@kernel
+def _median_and_mad(columns: Floats) -> tuple[Floats, Floats]:
+    d, n = columns.shape
+    medians, mads = np.empty(d + WIDTH), np.empty(d + WIDTH)
+    block, work = empty_block(n), empty_block(n + 1)
+    for first in range(0, d, WIDTH):
+        fill_lanes(columns, first, block)
+        median, mad = median_and_spread(block, n, (n - 1) // 2, n // 2, work)
+        store(medians, first, median)
+        store(mads, first, mad)
+    return medians[:d], mads[:d]
+
+
+def grid_step(values: Floats) -> float:
+    """The step of a rating, count or code: the usual gap between neighbouring values.
+
+    It is 0 unless the values repeat, twice each on average, since any few values have gaps.
+    """
+    levels = np.unique(values)
+    return float(np.median(np.diff(levels))) if 2 <= len(levels) <= len(values) / 2 else 0.0
+
+
+def are_spectra(columns: Floats) -> bool:
+    """Whether the columns are many, and sample a smooth curve in their order."""
+    if len(columns) < _FEWEST_CHANNELS:
+        return False
+    median, unit = median_and_unit(columns)
+    # Clipping keeps a few wild cells from deciding a correlation.
+    standard = ((columns - median[:, None]) / unit[:, None]).clip(-5, 5)
+    standard -= standard.mean(axis=1, keepdims=True)
+    squares = np.einsum("ij,ij->i", standard, standard)
+    shared = np.einsum("ij,ij->i", standard[1:], standard[:-1])
+    close = shared > _NEIGHBOURS_CORRELATION * np.sqrt(squares[1:] * squares[:-1])
+    return bool(2 * np.count_nonzero(close) > np.count_nonzero(squares))
+
+
+def mixed_units(columns: Floats) -> tuple[int, int] | None:
+    """The columns that vary most and least, if they differ so much that their units must."""
+    unit = median_and_unit(columns)[1]
+    if unit.max() <= UNEVEN_SPREADS * unit.min():
+        return None
+    (varying,) = np.ptp(columns, axis=1).nonzero()
+    if not len(varying):
+        return None
+    most, least = varying[unit[varying].argmax()], varying[unit[varying].argmin()]
+    if unit[most] <= UNEVEN_SPREADS * unit[least] or are_spectra(columns):
+        return None
+    return int(most), int(least)

@@ -1,0 +1,74 @@
+"""What the published robust PLS methods share: scaling, robust cross-validation and flags."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+
+from mcsim.contracts import Flags, Floats, Sample
+from mcsim.errors import InputError
+from mcsim.methods.pls.components import Choice, Validation, choose_components
+from mcsim.methods.pls.fitting import Components, finished, in_own_units, rows_of, warn_of_units
+from mcsim.methods.pls.model import PLSFit, fits_well, residuals
+from mcsim.methods.pls.outliers import flag_rows
+from mcsim.methods.pls.rows import Rows
+from mcsim.methods.pls.ties import check_ties
+from mcsim.methods.scatter.standardise import robust_frame
+from mcsim.methods.validation import MOST_ROWS_IF_ROBUST, fold_numbers, left_out, spread_rows
+
+# path(rows, counts) gives a fit for each count of components, sharing what work it can.
+Path: TypeAlias = Callable[[Rows, Sequence[int]], list[PLSFit]]
+
+
+def fit_robustly(
+    sample: Sample, path: Path, n_components: Components, scale: bool, fits_groups: bool = False
+) -> PLSFit:
+    """Fit `sample` by the algorithm `path`."""
+    rows, uneven = rows_of(sample)
+    if scale:
+        path = partial(_scaled, path)
+    choice = _choose(rows, path) if n_components == "cv" else Choice(n_components)
+    if uneven and not scale:
+        warn_of_units(sample, rows, choice.n_components)
+    (fit,) = path(rows, (choice.n_components,))
+    check_ties(sample, rows, fit, fits_groups)
+    fit.outliers = partial(flag_rows, rows.columns)
+    return finished(sample, fit, choice)
+
+
+def _scaled(path: Path, rows: Rows, counts: Sequence[int]) -> list[PLSFit]:
+    origin, unit = robust_frame(rows.columns)
+    standard = rows._replace(columns=(rows.columns - origin[:, None]) / unit[:, None])
+    return [in_own_units(fit, origin, unit) for fit in path(standard, counts)]
+
+
+def _choose(rows: Rows, path: Path) -> Choice:
+    rows = rows.only(spread_rows(rows.columns, MOST_ROWS_IF_ROBUST))
+    d, n = rows.columns.shape
+    folds = fold_numbers(rows.columns, rows.groups, costly=True)
+    # A fit in a fold needs two rows more than it has components and responses.
+    most = min(rows.p, n // 2, n - int(np.bincount(folds).max()) - 2 - (d - rows.p))
+
+    def validate(limit: int) -> Validation:
+        """R-RMSECV (Engelen and Hubert, 2005) scores only the rows that every count fits well."""
+        fits = path(rows, range(1, limit + 1))
+        counts = range(1, max(1, *(len(fit.rotations) for fit in fits)) + 1)
+        scored = np.ones(n, dtype=bool)
+        for fit in fits[: len(counts)]:
+            scored &= fits_well(residuals(fit, rows.columns), fit.residual_scatter)
+        if not scored.any():
+            raise InputError("no row fits well for every number of components; give that number")
+        errors = left_out(folds, partial(_held_out_errors, rows, path, counts))
+        return Validation(errors * scored, scored.astype(np.float64))
+
+    return choose_components(rows, most, validate)
+
+
+def _held_out_errors(rows: Rows, path: Path, counts: Sequence[int], held_out: Flags) -> Floats:
+    try:
+        fits = path(rows.only(~held_out), counts)
+    except InputError as error:
+        raise InputError(f"in cross-validation, with rows left out, {error}") from None
+    columns = rows.columns.compress(held_out, axis=1)
+    return np.array([residuals(fit, columns) for fit in fits])
