@@ -2,7 +2,6 @@
 
 import json
 import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,22 +9,28 @@ import typer
 from typer import Option
 
 from mcsim.cli.assignments import assignments
+from mcsim.cli.fit_outputs import check_outputs
 from mcsim.errors import InputError
 
 _FLAGGED_SHOWN = 50
 
 
 def fit(
-    data: Annotated[Path, typer.Argument(metavar="DATA", help="A CSV, TSV or xlsx file.")],
+    data: Annotated[Path, typer.Argument(metavar="DATA", help="A CSV or TSV file, or a workbook.")],
     response: Annotated[
-        list[str], Option(metavar="COLUMN", help="What to predict. Repeat it, or use commas.")
-    ],
+        list[str] | None,
+        Option(metavar="COLUMN", help="What to predict. Repeat it, or use commas."),
+    ] = None,
     predictors: Annotated[
         list[str] | None,
         Option(metavar="COLUMNS", help="What to predict from.", show_default="all the others"),
     ] = None,
     exclude: Annotated[
         list[str] | None, Option(metavar="COLUMNS", help="Columns that are not predictors.")
+    ] = None,
+    formula: Annotated[
+        str | None,
+        Option(metavar="TEXT", help='Such as "log(y) ~ a * b", in place of --response.'),
     ] = None,
     label: Annotated[
         str | None, Option(metavar="COLUMN", help="The column that names the rows.")
@@ -46,6 +51,14 @@ def fit(
     drop_missing: Annotated[
         bool, Option("--drop-missing", help="Leave out the rows that have missing cells.")
     ] = False,
+    drop_rows: Annotated[
+        list[str] | None,
+        Option(metavar="ROWS", help="Rows to leave out, by number or label: 3,7-9,b12."),
+    ] = None,
+    keep_rows: Annotated[
+        list[str] | None,
+        Option(metavar="ROWS", help="Rows that are sound, however they look."),
+    ] = None,
     sheet: Annotated[str | None, Option(metavar="NAME", help="DATA's sheet.")] = None,
     decimal: Annotated[
         str | None, Option(metavar=".|,", help="The decimal mark, where it is in doubt.")
@@ -71,26 +84,35 @@ def fit(
     ] = None,
 ) -> None:
     """Fit a robust regression to your own table, and show its outliers."""
-    _check_outputs([data, predict], out, report, plot)
+    check_outputs([data, predict], out=out, report=report, plot=plot)
     if predict and not out:
         raise InputError("--predict needs --out FILE.csv, where the predictions will go")
 
-    from mcsim.datafile.columns import read_columns
     from mcsim.fitting.assessment import assess, method_parameters
+    from mcsim.fitting.design.reading import read_new_rows, read_training
     from mcsim.fitting.report import records, tables
     from mcsim.render import escape, files, formats
 
     parameters = method_parameters(method, _given(setting or [], components, scale))
-    reading: dict[str, Any] = {"label": label, "drop_missing": drop_missing, "decimal": decimal}
+    reading: dict[str, Any] = {"drop_missing": drop_missing, "decimal": decimal}
     reading["encoding"] = encoding
-    table = read_columns(
-        data, response, predictors or (), exclude=exclude or (), sheet=sheet, **reading
+    table, design = read_training(
+        data,
+        formula,
+        response or (),
+        predictors or (),
+        exclude=exclude or (),
+        label=label,
+        drop_rows=drop_rows or (),
+        keep_rows=keep_rows or (),
+        sheet=sheet,
+        **reading,
     )
     rows = table
     if predict:
-        reading |= {"sheet": predict_sheet, "to_predict": True}
-        rows = read_columns(predict, table.responses, table.predictors, **reading)
+        rows = read_new_rows(predict, design, label=table.label, sheet=predict_sheet, **reading)
     found = assess(table, method, parameters, seed)
+    found.notes[:0] = [*table.notes, *(rows.notes if predict else ())]
 
     written = []
     if out:
@@ -121,35 +143,6 @@ def fit(
     sys.stdout.flush()
     for line in [*(f"warning: {note}" for note in found.notes), *(f"Wrote {w}" for w in written)]:
         print(escape.plain(line).rstrip(), file=sys.stderr)
-
-
-def _check_outputs(
-    inputs: list[Path | None], out: Path | None, report: Path | None, plot: Path | None
-) -> None:
-    """Refuse, before any work, a file of the wrong kind or one that would replace the data."""
-    for path in filter(None, (out, report, plot)):
-        for source in filter(None, inputs):
-            with suppress(OSError):
-                if path.samefile(source):
-                    raise InputError(f"{path} is an input, and would be lost; choose another name")
-    if out and out.suffix.lower() != ".csv":
-        raise InputError(f"{out}: the name of --out must end in .csv")
-    if out and _holds_other_data(out):
-        raise InputError(f"{out} exists and does not hold predictions; delete it, or rename --out")
-    if report or plot:
-        from mcsim.render import pages, style
-
-        if report:
-            pages.check_name(report)
-        if plot:
-            style.format_of(plot)
-
-
-def _holds_other_data(path: Path) -> bool:
-    with suppress(OSError), path.open("rb") as file:
-        header = file.readline().rstrip()
-        return bool(header) and not header.endswith(b",residual_distance,class,outlier")
-    return False
 
 
 def _given(settings: list[str], components: str | None, scale: bool) -> dict[str, Any]:

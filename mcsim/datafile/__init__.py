@@ -1,1 +1,1 @@
-"""Users' tables (CSV, TSV, xlsx) as named columns of numbers. Start at `columns.read_columns`."""
+"""Users' tables (text or workbooks) as named columns. Start at `columns.read_columns`."""

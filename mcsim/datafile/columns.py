@@ -1,34 +1,42 @@
 """The responses, predictors and row labels that a user chooses from a file."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from itertools import compress
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
-from mcsim.contracts import Floats, Integers
-from mcsim.datafile.numbers import read_numbers
+from mcsim.contracts import Flags, Floats, Integers
+from mcsim.datafile.categories import TRUTH, as_category, is_text, quantity_in
+from mcsim.datafile.numbers import UNSAVED_FORMULA, Numbers, check_numbers, parse_numbers
+from mcsim.datafile.selection import RowChoice, summary_rows
 from mcsim.datafile.table import Table, read_table
 from mcsim.errors import InputError
 
-_SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 _CELLS_NAMED = 10
+# With fewer rows, a real predictor may well be the numbers 1 to n in some order.
+_SHORTEST_COUNTER = 8
+_FEWEST_SAMPLES = 5
 
 
 @dataclass(frozen=True)
 class Columns:
-    """Numbers from a file, all finite.
+    """Numbers from a file.
 
     Attributes
     ----------
-    X, Y : (n, p) and (n, q) arrays
+    X, Y : (n, p) and (n, q) arrays, finite unless missing cells were allowed
     predictors, responses : their names, as the file spells them
     rows : each row's number among the file's data rows, from 1
     dropped : the numbers of the rows that were left out for their missing cells
     label, labels : the name and the text of the column that names the rows, if there is one
+    levels : by name, the levels of the predictors that are categories; `X` has their positions
+    groups : each row's group from 0, if some rows belong together
+    kept : the rows that the user vouches for, if any
+    notes : what the reader skipped or assumed
     """
 
     X: Floats
@@ -39,6 +47,10 @@ class Columns:
     dropped: Integers
     label: str | None
     labels: list[str] | None
+    levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    groups: Integers | None = None
+    kept: Flags | None = None
+    notes: tuple[str, ...] = ()
 
 
 def read_columns(
@@ -48,23 +60,35 @@ def read_columns(
     *,
     exclude: Sequence[str] = (),
     label: str | None = None,
+    group: str | None = None,
     drop_missing: bool = False,
+    fill_missing: bool = False,
+    drop_rows: Sequence[str] = (),
+    keep_rows: Sequence[str] = (),
     sheet: str | None = None,
     decimal: str | None = None,
     encoding: str = "UTF-8",
+    categories: Collection[str] = (),
+    infer: bool = False,
     to_predict: bool = False,
 ) -> Columns:
-    """Read a regression's data from a CSV, TSV or xlsx file.
+    """Read a regression's data from a text file or a workbook.
 
     Parameters
     ----------
     responses, predictors, exclude : column names; one string may list several, with commas.
         By default every other column is a predictor
     label : the column that names the rows. By default, a first column without a name does
+    group : the column that says which rows belong together. By default, the labels do
     drop_missing : whether to leave out the rows with missing cells, and not refuse them
+    fill_missing : whether a numeric predictor may have missing cells, which are then NaN
+    drop_rows, keep_rows : numbers, ranges or labels of rows to leave out, and to take as data
     sheet : a workbook's sheet. By default, the one that has the columns
     decimal : "." or ","; needed only where the numbers leave it in doubt
     encoding : that of a text file
+    categories : the predictors that are categories, whatever they hold
+    infer : whether to take other predictors of text as categories; and, unless `predictors`
+        are named, to leave out those that only name or count the rows
     to_predict : whether the file may lack the responses and labels. `Y` is NaN where it does
 
     Raises
@@ -72,35 +96,98 @@ def read_columns(
     InputError
         Naming the file, and the cell or column at fault.
     """
-    names = [*responses, *predictors]
-    expected = {*names, *(part for name in names for part in name.split(","))}
-    try:
-        table = read_table(Path(path), expected, sheet, encoding)
+    drop = RowChoice.parse("--drop-rows", drop_rows)
+    with _naming(path):
+        table = read_table(Path(path), _expected(*responses, *predictors), sheet, encoding, drop)
         ys = _positions(table, responses, optional=to_predict)
         labelled = _label_position(table, label, optional=to_predict)
-        xs = _predictors(table, predictors, ys, labelled, _positions(table, exclude))
-        values = read_numbers(table, [*xs, *ys], decimal)
-        _refuse_summary_row(table, values)
-        missing = np.isnan(values[:, : len(xs)] if to_predict else values)
-        complete = ~missing.any(axis=1)
-        if not complete.any() or not (drop_missing or complete.all()):
-            raise InputError(_missing_cells(table, [*xs, *ys], missing))
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    Y = values[complete, len(xs) :]
+        grouped = None if group is None else table.find(group)
+        xs = _predictors(table, predictors, ys, [labelled, grouped], _positions(table, exclude))
+        numbers = parse_numbers(table, [*xs, *ys], decimal)
+
+        names = table.cells[labelled or 0].tolist()
+        kept = RowChoice.parse("--keep-rows", keep_rows).among(table, names)
+        rows = ~drop.among(table, names)
+        summary, notes = summary_rows(table, numbers.values, names, rows, kept)
+        rows &= ~summary
+        if infer and not predictors:
+            xs, numbers, labelled = _without_names(table, xs, numbers, rows, labelled, notes)
+        forced = {table.find(name) for name in categories}
+        levels = _convert(table, xs, ys, numbers, rows, forced, infer, notes)
+
+        values, p = numbers.values, len(xs)
+        missing = np.isnan(values) & rows[:, None]
+        missing[:, p:] &= not to_predict
+        if fill_missing:
+            fillable = np.flatnonzero([table.names[j] not in levels for j in xs])
+            empty = missing[:, fillable]
+            # Nothing is left to estimate a whole row from, or a whole column while learning.
+            hopeless = empty.all(axis=1, keepdims=True) | (
+                empty[rows].all(axis=0) & (not to_predict)
+            )
+            missing[:, fillable] &= hopeless
+        complete = rows & ~missing.any(axis=1)
+        if not complete.any() or (missing.any() and not drop_missing):
+            raise InputError(_missing_cells(table, [*xs, *ys], missing, rows))
+    Y = values[complete, p:]
     if to_predict and (lacking := [name for name in responses if not table.has(name)]):
         Y = np.full((len(Y), len(ys) + len(lacking)), np.nan)
+
+    def text(column: int | None) -> list[str] | None:
+        # Indexing a string array by a mask returns other cells' text in NumPy 2.2.
+        return None if column is None else list(compress(table.cells[column], complete.tolist()))
+
     return Columns(
-        values[complete, : len(xs)],
+        values[complete, :p],
         Y,
         tuple(table.names[j] for j in xs),
         tuple(table.names[j] for j in ys),
-        np.flatnonzero(complete) + 1,
-        np.flatnonzero(~complete) + 1,
+        np.array(table.rows)[complete],
+        np.array(table.rows)[rows & ~complete],
         None if labelled is None else table.names[labelled] or "label",
-        # Indexing a string array by a mask returns other cells' text in NumPy 2.2.
-        None if labelled is None else list(compress(table.cells[labelled], np.asarray(complete))),
+        text(labelled),
+        levels,
+        group_numbers(text(labelled if grouped is None else grouped)),
+        kept[complete] if kept.any() else None,
+        (*table.notes, *notes),
     )
+
+
+def other_columns(
+    path: str | PathLike[str],
+    responses: Sequence[str],
+    exclude: Sequence[str],
+    *,
+    drop_rows: Sequence[str] = (),
+    sheet: str | None = None,
+    encoding: str = "UTF-8",
+) -> list[str]:
+    """The names in a file's header, but for these."""
+    drop = RowChoice.parse("--drop-rows", drop_rows)
+    with _naming(path):
+        table = read_table(Path(path), _expected(*responses), sheet, encoding, drop)
+        taken = _positions(table, [*responses, *exclude])
+    return [name for j, name in enumerate(table.names) if name and j not in taken]
+
+
+def group_numbers(names: Sequence[object] | None) -> Integers | None:
+    """The same number for the rows that share a name that is not blank; None if no rows do."""
+    numbers: dict[object, int] = {}
+    keys = ((row,) if name == "" else name for row, name in enumerate(names or ()))
+    groups = np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.int64)
+    return groups if len(numbers) < len(groups) else None
+
+
+@contextmanager
+def _naming(path: str | PathLike[str]) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _expected(*names: str) -> set[str]:
+    return {*names, *(part for name in names for part in name.split(","))}
 
 
 def _positions(table: Table, names: Sequence[str], optional: bool = False) -> list[int]:
@@ -116,14 +203,14 @@ def _label_position(table: Table, label: str | None, optional: bool) -> int | No
 
 
 def _predictors(
-    table: Table, names: Sequence[str], ys: list[int], label: int | None, excluded: list[int]
+    table: Table, names: Sequence[str], ys: list[int], naming: list[int | None], excluded: list[int]
 ) -> list[int]:
     if names:
         xs = [j for j in _positions(table, names) if j not in excluded]
         for both in set(xs) & set(ys):
             raise InputError(f"{table.names[both]!r} cannot be both a response and a predictor")
     else:
-        taken, xs = {*ys, label, *excluded}, []
+        taken, xs = {*ys, *naming, *excluded}, []
         for j, name in enumerate(table.names):
             if j not in taken and (name or table.cells[j].any()):
                 if not name:
@@ -134,23 +221,91 @@ def _predictors(
     return xs
 
 
-def _refuse_summary_row(table: Table, values: Floats) -> None:
-    """A row of totals lies near the fitted plane and far out, so it would go unseen and count."""
-    sums = np.nansum(values[:-1], axis=0)
-    adds_up = len(values) > 4 and sums.all() and np.allclose(values[-1], sums, 1e-4, 0)
-    if (adds_up and len(sums) > 1) or any(map(_SUMMARY.fullmatch, table.cells[:, -1].tolist())):
-        raise InputError(
-            f"line {table.lines[-1]} holds totals or means of the rows above it; delete it"
+def _without_names(
+    table: Table, xs: list[int], numbers: Numbers, rows: Flags, label: int | None, notes: list[str]
+) -> tuple[list[int], Numbers, int | None]:
+    """The predictors and their numbers without those that name the rows, and the label."""
+    values, naming = numbers.values[rows], []
+    if label is None and xs[0] == 0 and len(xs) > 1 and np.isinf(values[:, 0]).any():
+        cells = table.cells[0].tolist()
+        codes, levels = as_category(cells, numbers.values[:, 0], rows)
+        # Repeated scans of a sample share its reference value.
+        samples = len(np.unique(np.column_stack([codes[rows], values[:, len(xs) :]]), axis=0))
+        scans = samples == len(levels) >= _FEWEST_SAMPLES
+        if (scans or 2 * len(levels) > len(values)) and (
+            is_text(cells, numbers.values[:, 0], rows) and not quantity_in(levels)
+        ):
+            naming, label = [0], 0
+            notes.append(f"took {table.names[0]!r} for the rows' labels, as --label would")
+    if len(values) >= _SHORTEST_COUNTER:
+        X = values[:, : len(xs)]
+        for j in np.flatnonzero(X.max(axis=0) == X.min(axis=0) + len(X) - 1).tolist():
+            counts = np.isfinite(X[0, j]) and (np.diff(np.sort(X[:, j])) == 1).all()
+            if counts and (abs(np.diff(X[:, j])) != 1).any() and len(naming) + 1 < len(xs):
+                naming.append(j)
+                notes.append(
+                    f"{table.names[xs[j]]!r} counts the rows in another order, so it was left "
+                    "out. If it is a predictor, name it in --predictors"
+                )
+    if naming:
+        numbers = numbers._replace(values=np.delete(numbers.values, naming, axis=1))
+    return [column for j, column in enumerate(xs) if j not in naming], numbers, label
+
+
+def _convert(
+    table: Table,
+    xs: list[int],
+    ys: list[int],
+    numbers: Numbers,
+    rows: Flags,
+    forced: Collection[int],
+    infer: bool,
+    notes: list[str],
+) -> dict[str, tuple[str, ...]]:
+    """Put the categories' codes into `numbers`, refuse any other text, and return the levels."""
+    levels, symbols = {}, {}
+    has_text = np.isinf(numbers.values[rows]).sum(axis=0) > 0
+    for position, column in enumerate([*xs, *ys]):
+        name, values = table.names[column], numbers.values[:, position]
+        cells = table.cells[column].tolist() if has_text[position] or column in forced else []
+        asked = column in forced and UNSAVED_FORMULA not in cells
+        if asked or (cells and is_text(cells, values, rows)):
+            category = as_category(cells, values, rows)
+            wanted = asked or (infer and column not in ys)
+            if wanted and not asked and (quantity := quantity_in(category.levels)):
+                raise InputError(
+                    f"the column {name!r} holds {quantity}, such as {category.levels[0]!r:.60}. "
+                    "Write plain numbers, make it the row labels (--label), leave it out "
+                    f"(--exclude), or take it as a category with C({name}) in --formula"
+                )
+            if wanted or category.levels == TRUTH:
+                values[:] = category.codes
+                if wanted:
+                    levels[name] = category.levels
+                continue
+        if symbol := check_numbers(table, column, values, numbers.mark, rows):
+            symbols[name] = symbol
+    for symbol in dict.fromkeys(symbols.values()):
+        marked = [repr(name) for name in symbols if symbols[name] == symbol]
+        notes.append(
+            f"read the numbers of {', '.join(marked):.200} as they stand, without {symbol}"
         )
+    return levels
 
 
-def _missing_cells(table: Table, columns: list[int], missing: np.ndarray) -> str:
-    for position in np.flatnonzero(missing.all(axis=0)):
+def _missing_cells(table: Table, columns: list[int], missing: Flags, rows: Flags) -> str:
+    if not rows.any():
+        return "no rows are left"
+    for position in np.flatnonzero(missing[rows].all(axis=0)):
         name = table.names[columns[position]]
         return f"the column {name!r} is empty; a predictor can be left out (--exclude)"
     cells = np.argwhere(missing)
     named = ", ".join(table.place(columns[j], row) for row, j in cells[:_CELLS_NAMED])
     more = f" and {len(cells) - _CELLS_NAMED:,} more" if len(cells) > _CELLS_NAMED else ""
-    if missing.any(axis=1).all():
-        return f"every row has a missing cell: {named}{more}"
-    return f"missing cells: {named}{more}. Fill them in, or leave those rows out (--drop-missing)"
+    estimate = "estimate numeric predictors (--fill-missing)"
+    if missing[rows].any(axis=1).all():
+        return f"every row has a missing cell: {named}{more}. Fill them in, or {estimate}"
+    return (
+        f"missing cells: {named}{more}. Fill them in, leave those rows out (--drop-missing), "
+        f"or {estimate}"
+    )

@@ -1,29 +1,52 @@
-"""Cells as numbers, with a decimal point or comma and perhaps separators between thousands."""
+"""Cells as numbers: a decimal point or comma, separators between thousands, and a % or $."""
 
 import math
 import re
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from mcsim.contracts import Floats
-from mcsim.datafile.table import Table
+from mcsim.contracts import Flags, Floats
 from mcsim.errors import InputError
 
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", ".", "?"}
+if TYPE_CHECKING:
+    from mcsim.datafile.table import Table
+
+MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", ".", "?"}
+# The text that stands for a workbook's formula that was never computed.
+UNSAVED_FORMULA = "#FORMULA!"
+
 _OTHER_MARK = {".": ",", ",": "."}
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}'’"
 _GROUPED = {
     mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{other}{_SPACES}])\d{{3}}(\1\d{{3}})*(\{mark}\d*)?")
     for mark, other in _OTHER_MARK.items()
 }
+_SYMBOL = re.compile(r"\s*([%$€£¥₹₩₽₺₪])\s*")
+_ACCOUNTING = re.compile(r"\(([\d.,\s]+)\)")
 
 
-def read_numbers(table: Table, columns: Sequence[int], decimal: str | None) -> Floats:
+class Numbers(NamedTuple):
+    """A (rows, columns) array, NaN where a cell is missing and infinite where it is no number."""
+
+    values: Floats
+    mark: str
+
+
+def read_numbers(table: "Table", columns: Sequence[int], decimal: str | None) -> Floats:
     """These columns as a (rows, columns) array, with NaN for a missing cell.
 
     Raises `InputError` for any other cell that is no finite number.
     """
+    values, mark = parse_numbers(table, columns, decimal)
+    for position, column in enumerate(columns):
+        check_numbers(table, column, values[:, position], mark, np.ones(len(values), bool))
+    return values
+
+
+def parse_numbers(table: "Table", columns: Sequence[int], decimal: str | None) -> Numbers:
+    """These columns as numbers, as far as they are, and their decimal mark."""
     if decimal not in (None, *_OTHER_MARK):
         raise InputError(f"the decimal mark must be '.' or ',', not {decimal!r}")
     # A workbook's numbers arrive with a point. Which mark its text cells use is unknown.
@@ -32,29 +55,45 @@ def read_numbers(table: Table, columns: Sequence[int], decimal: str | None) -> F
     values = np.empty((len(table.lines), len(columns)))
     for position, column in enumerate(columns):
         values[:, position] = _column(table.cells[column], mark, grouping)
-        if np.isinf(values[:, position]).any():
-            raise InputError(_not_numbers(table, column, values[:, position], mark))
-    return values
+    return Numbers(values, mark)
 
 
-def _column(cells: np.ndarray, mark: str, grouping: bool) -> Sequence[float] | Floats:
-    if not _containing(cells, "_").size and (mark == "." or not _containing(cells, ".").size):
-        try:
-            return (cells if mark == "." else np.strings.replace(cells, ",", ".")).astype(float)
-        except ValueError:
-            pass
-    return [_number(cell, mark, grouping) for cell in cells.tolist()]
+def check_numbers(table: "Table", column: int, values: Floats, mark: str, rows: Flags) -> str:
+    """Refuse a column that holds more than numbers in these rows. Returns their % or $, if any."""
+    wrong = np.isinf(values) & rows
+    if wrong.any():
+        some = bool(np.isfinite(values[rows]).any())
+        raise InputError(_not_a_number(table, column, int(wrong.argmax()), mark, some))
+    cells = table.cells[column].tolist()
+    if not _SYMBOL.search("".join(cells)):
+        return ""
+    first_with: dict[str, int] = {}
+    for row in np.flatnonzero(rows & np.isfinite(values) & (values != 0)).tolist():
+        first_with.setdefault("".join(_SYMBOL.findall(cells[row])), row)
+    # 0.45 beside 45% may be the same amount, while 45 beside $45 is.
+    if "%" not in first_with:
+        first_with.pop("", None)
+    if len(first_with) > 1:
+        one, other, *_ = first_with.values()
+        raise InputError(
+            f"{table.place(column, other)} is {cells[other]}, but row {table.rows[one]} has "
+            f"{cells[one]}; write the whole column in one unit"
+        )
+    return "".join(first_with)
 
 
-def _containing(cells: np.ndarray, character: str) -> np.ndarray:
-    return np.flatnonzero(np.strings.find(cells, character) >= 0)
-
-
-def _number(cell: str, mark: str, grouping: bool = True) -> float:
+def number(cell: str, mark: str, grouping: bool = True) -> float:
     """The cell's value: NaN if it is missing, and infinite if it is no number."""
     cell = cell.replace("\N{MINUS SIGN}", "-")
-    if cell.casefold() in _MISSING:
+    if cell.casefold() in MISSING:
         return math.nan
+    if symbol := _SYMBOL.search(cell):
+        before, after = cell[: symbol.start()], cell[symbol.end() :]
+        if before.strip("+-(") and after.strip(")"):
+            return math.inf
+        cell = before + after
+    if negative := _ACCOUNTING.fullmatch(cell):
+        cell = f"-{negative[1].strip()}"
     if grouping and (grouped := _GROUPED[mark].fullmatch(cell)):
         cell = cell.replace(grouped[1], "")
     try:
@@ -66,18 +105,40 @@ def _number(cell: str, mark: str, grouping: bool = True) -> float:
         return math.inf
 
 
-def _decimal_mark(table: Table, columns: Sequence[int]) -> str:
+def any_number(cell: str) -> float:
+    """The cell's `number` with whichever decimal mark suits it, for judging a table's layout."""
+    value = number(cell.strip(), ".")
+    return number(cell.strip(), ",") if math.isinf(value) else value
+
+
+def _column(cells: np.ndarray, mark: str, grouping: bool) -> Sequence[float] | Floats:
+    if not _containing(cells, "_").size and (mark == "." or not _containing(cells, ".").size):
+        try:
+            return (cells if mark == "." else np.strings.replace(cells, ",", ".")).astype(float)
+        except ValueError:
+            pass
+    texts = cells.tolist()
+    values = {cell: number(cell, mark, grouping) for cell in set(texts)}
+    return [values[cell] for cell in texts]
+
+
+def _containing(cells: np.ndarray, character: str) -> np.ndarray:
+    return np.flatnonzero(np.strings.find(cells, character) >= 0)
+
+
+def _decimal_mark(table: "Table", columns: Sequence[int]) -> str:
     """The mark that the first cell to leave no doubt has."""
     doubtful = None
     for column in columns:
-        cells = table.cells[column]
+        cells, either = table.cells[column], []
         for row in np.union1d(_containing(cells, "."), _containing(cells, ",")):
-            marks = [mark for mark in _OTHER_MARK if math.isfinite(_number(cells[row], mark))]
+            marks = [mark for mark in _OTHER_MARK if math.isfinite(number(cells[row], mark))]
             if len(marks) == 1:
                 return marks[0]
-            # Where decimal commas are the custom, files have semicolons.
-            if marks and (table.separator == ";" or "," in cells[row]):
-                doubtful = doubtful or f"{table.place(column, row)} is {cells[row]}"
+            if marks:
+                either.append(row)
+        if either and not doubtful and _may_be_thousands(cells.tolist(), table.separator):
+            doubtful = f"{table.place(column, either[0])} is {cells[either[0]]}"
     if doubtful:
         raise InputError(
             f"{doubtful}, which may have decimals or thousands. "
@@ -86,16 +147,27 @@ def _decimal_mark(table: Table, columns: Sequence[int]) -> str:
     return "."
 
 
-def _not_numbers(table: Table, column: int, values: Floats, mark: str) -> str:
-    row = int(np.isinf(values).argmax())
-    cell = table.cells[column, row]
-    problem = f"{table.place(column, row)} is {cell!r:.60}"
-    if math.isfinite(_number(cell, _OTHER_MARK[mark])):
+def _may_be_thousands(cells: list[str], separator: str | None) -> bool:
+    """Whether a column with numbers like 1.266 could be other than one with three decimals."""
+    # Where decimal commas are the custom, files have semicolons.
+    return separator == ";" or any(
+        "," in cell or ("." not in cell and 0 < abs(number(cell, ".")) < math.inf) for cell in cells
+    )
+
+
+def _not_a_number(table: "Table", column: int, row: int, mark: str, among_numbers: bool) -> str:
+    cell, place = table.cells[column, row], table.place(column, row)
+    if cell == UNSAVED_FORMULA:
+        return (
+            f"{place} is a formula with no saved value. Open the workbook in a spreadsheet "
+            "program and save it, so that it is computed"
+        )
+    if math.isfinite(number(cell, _OTHER_MARK[mark])):
         if table.separator is None:
-            return f"{problem}, which is stored as text; convert it to a number"
-        return f"{problem}, but the decimal mark of the file is {mark!r}"
-    if np.isfinite(values).any():
-        return f"{problem}, which is not a finite number"
+            return f"{place} is {cell!r:.60}, which is stored as text; convert it to a number"
+        return f"{place} is {cell!r:.60}, but the decimal mark of the file is {mark!r}"
+    if among_numbers:
+        return f"{place} is {cell!r:.60}, which is not a finite number"
     return (
         f"the column {table.names[column]!r} holds text, such as {cell!r:.60}. Code it as numbers; "
         "or, if it is no response, make it the row labels (--label) or leave it out (--exclude)"

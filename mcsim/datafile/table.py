@@ -2,7 +2,7 @@
 
 import codecs
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
@@ -10,15 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mcsim.datafile.rows import (
-    HEADER_WITHIN,
-    Row,
-    header_likeness,
-    is_word,
-    sheet_rows,
-    text_rows,
-    tidy,
-)
+from mcsim.datafile.header import find_header
+from mcsim.datafile.rows import HEADER_WITHIN, Row, is_word, text_rows, tidy
 from mcsim.errors import InputError, suggestion
 
 MOST_BYTES = 1_000_000_000
@@ -26,7 +19,8 @@ MOST_CELLS = 50_000_000
 
 _TEXT = np.dtypes.StringDType()
 _CELLS_AT_ONCE = 50_000
-_OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".numbers", ".parquet", ".json", ".gz", ".zip")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_OTHER_FORMATS = (".numbers", ".parquet", ".json", ".gz", ".zip")
 
 
 @dataclass(frozen=True)
@@ -38,13 +32,19 @@ class Table:
     names : the header, with "" for a column without a name
     cells : (columns, rows) array of strings, without the blank rows
     lines : each row's line in the file
+    rows : each row's number among the rows below the header that are not blank, from 1
     separator : what parts the cells of a line; None in a workbook
+    notes : what else the file holds, and was skipped
+    dropped : the numbers of the rows that the reader was asked to leave out
     """
 
     names: list[str]
     cells: np.ndarray
     lines: list[int]
+    rows: list[int]
     separator: str | None
+    notes: list[str]
+    dropped: list[int]
 
     def has(self, name: str) -> bool:
         """Whether some column has this name, in any letter case."""
@@ -65,7 +65,7 @@ class Table:
 
     def place(self, column: int, row: int) -> str:
         """How messages refer to a cell."""
-        return f"{self.names[column]!r} in row {row + 1} (line {self.lines[row]})"
+        return f"{self.names[column]!r} in row {self.rows[row]} (line {self.lines[row]})"
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
@@ -75,18 +75,29 @@ class Table:
         return positions
 
 
-def read_table(path: Path, expected: Collection[str], sheet: str | None, encoding: str) -> Table:
-    """Read a CSV, TSV or xlsx file. The `expected` column names tell its header from a title."""
+def read_table(
+    path: Path,
+    expected: Collection[str],
+    sheet: str | None,
+    encoding: str,
+    drop: Container[int] = (),
+) -> Table:
+    """Read a text file or a workbook, but for the rows whose numbers are in `drop`.
+
+    The `expected` column names tell its header from a title.
+    """
     suffix = path.suffix.lower()
     if suffix in _OTHER_FORMATS:
         raise InputError(f"{suffix} files cannot be read; save the table as CSV or xlsx")
     try:
         if path.stat().st_size > MOST_BYTES:
             raise InputError(f"it is larger than the limit of {MOST_BYTES:,} bytes")
-        if suffix in (".xlsx", ".xlsm"):
-            return _table(sheet_rows(path, sheet, expected), None, expected)
+        if suffix in _WORKBOOKS:
+            from mcsim.datafile.workbook import sheet_rows
+
+            return _table(sheet_rows(path, sheet, expected), None, expected, drop)
         with path.open(encoding=_codec(encoding), newline="") as lines:
-            return _table(*text_rows(lines, expected), expected)
+            return _table(*text_rows(lines, expected), expected, drop)
     except UnicodeError:
         raise InputError(
             f'it is not {encoding} text. Save it as "CSV UTF-8" or xlsx, or name its encoding: '
@@ -106,52 +117,61 @@ def _codec(encoding: str) -> str:
     return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
 
 
-def _table(rows: Iterator[Row], separator: str | None, expected: Collection[str]) -> Table:
-    rows = (row for row in rows if any(map(str.strip, row[1])))
+def _table(
+    rows: Iterator[Row], separator: str | None, expected: Collection[str], drop: Container[int]
+) -> Table:
+    rows = (row for row in rows if any(map(str.strip, row.cells)))
     head = list(islice(rows, HEADER_WITHIN))
-    at = _header_position(head, expected)
-    names = [tidy(cell) for cell in head[at][1]]
-    while not names[-1]:
-        names.pop()
-
-    body, blocks = chain(head[at + 1 :], rows), []
+    names, height, notes = find_header(head, expected)
+    width, blocks = len(names), []
     lines: list[int] = []
-    while block := list(islice(body, _CELLS_AT_ONCE // len(names) + 1)):
-        lines += [line for line, _ in block]
-        if len(lines) * len(names) > MOST_CELLS:
+    numbers: list[int] = []
+    dropped: list[int] = []
+
+    def data() -> Iterator[list[str]]:
+        for number, row in enumerate(_body(chain(head[height:], rows), names, notes), 1):
+            if number in drop:
+                dropped.append(number)
+                continue
+            lines.append(row.line)
+            numbers.append(number)
+            yield row.cells if len(row.cells) == width else _of_width(row, number, width, separator)
+
+    body = data()
+    while block := list(islice(body, _CELLS_AT_ONCE // width + 1)):
+        if len(lines) * width > MOST_CELLS:
             raise InputError(f"it has more than the limit of {MOST_CELLS:,} cells")
-        regular = [_of_width(row, len(names), separator) for row in block]
-        blocks.append(np.strings.strip(np.array(regular, dtype=_TEXT)))
+        blocks.append(np.strings.strip(np.array(block, dtype=_TEXT)))
     if not blocks:
-        raise InputError(f"there are no rows below the header on line {head[at][0]}")
-    return Table(names, np.concatenate(blocks).T, lines, separator)
+        raise InputError(f"there are no rows below the header on line {head[height - 1].line}")
+    return Table(names, np.concatenate(blocks).T, lines, numbers, separator, notes, dropped)
 
 
-def _header_position(head: list[Row], expected: Collection[str]) -> int:
-    if not head:
-        raise InputError("it is empty")
-    likeness = [header_likeness(cells, expected) for _, cells in head]
-    at = likeness.index(max(likeness))
-    found, words, filled = likeness[at]
-    if not found and not words:
-        raise InputError("it has no header: the first row must name the columns")
-    for line, cells in head[:at]:
-        numbers = sum(bool(cell.strip()) and not is_word(cell) for cell in cells)
-        if found and numbers > max(filled / 2, 1):
-            raise InputError(f"line {line} has data, but the header is on line {head[at][0]}")
-    return at
+def _body(rows: Iterator[Row], names: list[str], notes: list[str]) -> Iterator[Row]:
+    """The rows without repeats of the header, and without the remarks below the last."""
+    remarks: list[Row] = []
+    for row in rows:
+        first = row.cells[0]
+        if first.strip() == names[0] and [*map(tidy, row.cells[: len(names)])] == names:
+            notes.append(f"skipped line {row.line}, which repeats the header")
+        elif not any(row.cells[1:]) and len(names) > 1 and " " in first.strip() and is_word(first):
+            remarks.append(row)
+        else:
+            if remarks:
+                yield from remarks
+                remarks = []
+            yield row
+    notes += [f"skipped line {row.line}, a remark below the table" for row in remarks]
 
 
-def _of_width(row: Row, width: int, separator: str | None) -> list[str]:
+def _of_width(row: Row, number: int, width: int, separator: str | None) -> list[str]:
     line, cells = row
-    if len(cells) == width:
-        return cells
     # A workbook leaves out a row's last cells if they are empty; in text, any may be the one lost.
     if any(map(str.strip, cells[width:])) or (separator and len(cells) < width):
         hint = "; a comma in a number or a name needs quotes around the cell"
         raise InputError(
             f"the header names {width} columns, but line {line} has {len(cells)}"
             f"{hint if separator == ',' and len(cells) > width else ''}: "
-            f"{(separator or ', ').join(cells)!r:.80}"
+            f"{(separator or ', ').join(cells)!r:.80}. Mend it, or give --drop-rows {number}"
         )
     return cells[:width] + [""] * (width - len(cells))

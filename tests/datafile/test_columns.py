@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from openpyxl import Workbook
 
 from mcsim.datafile import table
 from mcsim.datafile.columns import read_columns
@@ -9,24 +8,6 @@ from mcsim.errors import InputError
 CLEAN = "a,b,y\n1.5,1200.25,-3\n2,2300,4.75\n-0.125,7,5\n"
 VALUES = [[1.5, 1200.25, -3], [2, 2300, 4.75], [-0.125, 7, 5]]
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, *arguments, name="data.csv", **options):
-        path = tmp_path / name
-        if isinstance(content, dict):
-            book = Workbook()
-            for title, rows in content.items():
-                sheet = book.create_sheet(title)
-                for row in rows:
-                    sheet.append(row)
-            book.save(path := tmp_path / "data.xlsx")
-        else:
-            path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_columns(path, *(arguments or [["y"]]), **options)
-
-    return read
 
 
 @pytest.mark.parametrize(
@@ -41,6 +22,12 @@ def read(tmp_path):
         CLEAN.replace("-", "\N{MINUS SIGN}"),
         CLEAN.replace("1200.25", '"1,200.25"').replace("2300", '"2,300"'),
         "y\nYield, by plot; 2024\n\nResponse,y\n" + CLEAN,
+        CLEAN.replace("1200.25", '"$1,200.25"').replace("2300", "$2300").replace("-3", "(3)"),
+        "a,b,y\n1.5%,1200.25 €,-€3\n2 %,2300 €,€4.75\n-0.125%,7 €,€5\n",
+        "# columns: a, b, y, in this order\n" + CLEAN + "Source: our own\n",
+        CLEAN.replace("y\n", "y\nkg,1/s,%\n"),
+        CLEAN.replace("75\n", "75\na,b,y\n"),
+        CLEAN.replace("a,b,y", "inputs,,y\na,b,"),
         "sep=;\n" + GERMAN,
         GERMAN.replace("1200", "1.200").replace("2300", "2.300"),
         GERMAN.replace("1200", "1\N{NO-BREAK SPACE}200"),
@@ -78,8 +65,13 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(read, content):
         ("a,b,y\n,1,2\n,3,4\n", "the column 'a' is empty"),
         ("a;y\n1.234;2\n5;6\n", "decimals or thousands"),
         ('a,y\n"1,234",2\n5,6\n', "decimals or thousands"),
-        ("a,y\n1,2\n2,5\n4,1\n3,3\n10,11\n", "line 6 holds totals"),
-        (",a,y\np,1,2\nq,2,5\nMean,1.5,3.5\n", "line 4 holds totals or means"),
+        ("a\ty\n1.266\t2\n714\t6\n", "decimals or thousands"),
+        ("a,y\n45%,2\n0.5,6\n", "is 0.5, but row 1 has 45%"),
+        ("a,y\n$4,2\n5 €,6\n", "in one unit"),
+        ("a,y\n4 kg,2 kg\n5,6\n", "'4 kg', which is not"),
+        ({"one": [["a", "y"], [1, 2], ["=A2*2", 4]]}, "row 2 .* a formula with no saved value"),
+        ({"one": [["a", "y"], [1, "=A2"], [2, "=A3"]]}, "row 1 .* a formula with no saved value"),
+        ({"one": [["a", "y"], [1, 2], ["#DIV/0!", 4]]}, "is '#DIV/0!'"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         ({"one": [["a", "y"], [1, 2]], "two": [["a", "y"], [3, 4]]}, "one, two. .*--sheet"),
         ({"one": [["a", "y"], [1.5, 2], ["1,234", 4]]}, "stored as text"),
@@ -126,7 +118,7 @@ def test_unreadable_files_are_refused(read, tmp_path, monkeypatch):
     with pytest.raises(InputError, match="not a readable xlsx"):
         read(CLEAN, name="data.xlsx")
     with pytest.raises(InputError, match="save the table as CSV or xlsx"):
-        read(CLEAN, name="data.xls")
+        read(CLEAN, name="data.parquet")
     monkeypatch.setattr(table, "MOST_CELLS", 8)
     with pytest.raises(InputError, match="limit of 8 cells"):
         read(CLEAN)
