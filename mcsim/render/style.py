@@ -29,11 +29,11 @@ DASHES = ("-", "--", "-.", ":", (0, (6, 1.5)))
 INK = "#333333"
 ALERT = "#B2182B"
 
-# Without dates, the same figure gives the same file.
-_METADATA: dict[str, dict[str, None]] = {
-    "png": {},
-    "svg": {"Date": None},
-    "pdf": {"CreationDate": None},
+# Without dates, the same figure gives the same file. The name tells our files from the user's.
+_METADATA: dict[str, dict[str, str | None]] = {
+    "png": {"Software": "mcsim"},
+    "svg": {"Creator": "mcsim", "Date": None},
+    "pdf": {"Creator": "mcsim", "CreationDate": None},
 }
 _SETTINGS: dict[Any, Any] = {
     "font.size": 8.5,
