@@ -22,6 +22,7 @@ Contamination = Literal[
     "two_clusters",
     "point_mass",
     "good_leverage",
+    "cellwise",
 ]
 Law = Literal["normal", "heavy_tailed", "skewed"]
 
@@ -76,7 +77,9 @@ def bilinear(
         - "point_mass": all rows are one point, whose scores are `shift` and whose y is 0
         - "good_leverage": x and y are both built from new scores with mean `shift`; these rows
           do not count as outliers
-    fraction : the share of rows spoiled
+        - "cellwise": single cells of x move up or down by `shift`; a row with such a cell counts
+          as an outlier
+    fraction : the share of rows spoiled, or with "cellwise" the share of cells
     shift : how far they are moved
     """
     latent = len(latent_variances)
@@ -100,7 +103,7 @@ def bilinear(
     # Multiplying by `inverse` takes x without noise back to its scores.
     inverse = np.linalg.pinv(axes) if loadings == "dense" else axes.T
 
-    spoiled = choose_outliers(rng, n, 0.0 if contamination == "none" else fraction)
+    spoiled = choose_outliers(rng, n, 0.0 if contamination in ("none", "cellwise") else fraction)
     rows = moved = lifted = spoiled.nonzero()[0]
     if contamination == "two_clusters":
         moved, lifted = rows[::2], rows[1::2]
@@ -121,6 +124,11 @@ def bilinear(
         y[rows] += shift * rng.standard_normal((len(rows), q))
     elif contamination == "point_mass":
         scores[rows], X[rows], y[rows] = shift, 0.0, 0.0
+    elif contamination == "cellwise":
+        cells = choose_outliers(rng, n * p, fraction).reshape(n, p)
+        # Every cell gets a sign, so that a larger fraction moves the same cells the same way.
+        X[:n] += cells * rng.choice([-shift, shift], (n, p))
+        spoiled[:] = cells.any(axis=1)
     X += scores @ axes
 
     coef = inverse @ np.ones((latent, q))

@@ -59,3 +59,15 @@ def test_further_contaminations(contamination, means, variances):
     rows = np.column_stack([sample.X, sample.y])[changed]
     np.testing.assert_allclose(rows.mean(axis=0), means, atol=0.08)
     np.testing.assert_allclose(rows.var(axis=0), variances, rtol=0.04)
+
+
+def test_cellwise_moves_a_share_of_the_cells_either_way():
+    clean = draw(p=20)
+    few, many = (draw(p=20, contamination="cellwise", fraction=f, shift=4) for f in (0.02, 0.1))
+    moves, more_moves = (few.X - clean.X).round(9), (many.X - clean.X).round(9)
+    assert (np.count_nonzero(moves), np.count_nonzero(more_moves)) == (40, 200)
+    assert set(moves.flat) == {-4, 0, 4}
+    np.testing.assert_array_equal(more_moves[moves != 0], moves[moves != 0])
+    np.testing.assert_array_equal(few.outliers, moves.any(axis=1))
+    np.testing.assert_array_equal(few.y, clean.y)
+    np.testing.assert_array_equal(few.X_test, clean.X_test)
