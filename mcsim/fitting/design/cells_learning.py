@@ -1,0 +1,148 @@
+"""Learning a `CellModel` from rows that may themselves have missing and deviating cells."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from mcsim.contracts import Flags, Floats
+from mcsim.errors import InputError
+from mcsim.fitting.design.cells import (
+    LEAST_GAP,
+    STANDS_OUT,
+    CellModel,
+    bulk_of_row,
+    refuse_infinite,
+    residuals,
+    standardised,
+)
+from mcsim.fitting.design.cells_cutoffs import core_size, cutoffs_of, most_cells_in_row, skew_of
+from mcsim.fitting.design.cells_factors import Factors, fit_factors
+from mcsim.methods.columns import Kind, median_and_unit, ties_of
+
+# The number of factors in each round. It grows slowly, so that a bad cell is set aside before it
+# can become a factor of its own.
+_FACTORS = (1, 2, 4, 8, 14, 20, 20)
+_ROWS_PER_FACTOR = 3
+# While learning, cells past this many robust scales are set aside. Too many do no harm.
+_SUSPECT = 2.5
+# A row is outlying as a whole if its bulk is past this many.
+_OUTLYING_BULK = 4.0
+# A row whose standardised cells have a larger root mean square is shrunk to this one.
+_LARGEST_ROW = 2.0
+# A long table is learned from this many rows, or from this many cells if that is more.
+_LEARNING_ROWS, _LEARNING_CELLS = 1000, 100_000
+_SCREENING_ROWS, _SCREENING_CELLS = 50, 20_000
+# With fewer rows hit, a method that resists bad rows loses next to nothing.
+_WORTHWHILE_SHARE = 0.05
+
+
+def learn_cells(X: Floats, *, exempt: Flags | None = None) -> CellModel:
+    """The model of the (n, p) training rows, where NaN means missing.
+
+    Columns with at most two values, and those marked in the (p,) array `exempt`, help to predict
+    the others and are filled, but none of their cells is replaced.
+    """
+    columns = _describe(X, exempt)
+    return _learn(_spread_rows(X, columns, _LEARNING_ROWS, _LEARNING_CELLS), columns)
+
+
+def worth_repairing(X: Floats, *, exempt: Flags | None = None) -> bool:
+    """Whether a twentieth of the rows or more have a deviating cell, judged from some of them."""
+    columns = _describe(X, exempt)
+    if not columns.judged.any():
+        return False
+    rows = _spread_rows(X, columns, _SCREENING_ROWS, _SCREENING_CELLS)
+    replaced = _learn(rows, columns).repair(rows).replaced
+    return bool(replaced.any(axis=1).mean() >= _WORTHWHILE_SHARE)
+
+
+class _Columns(NamedTuple):
+    """The fields of `CellModel` that need no factors, and so come from all rows."""
+
+    centre: Floats
+    scale: Floats
+    judged: Flags
+    low: Floats
+    high: Floats
+
+
+def _describe(X: Floats, exempt: Flags | None) -> _Columns:
+    refuse_infinite(X)
+    variables = np.ascontiguousarray(X.T, dtype=float)
+    missing = np.isnan(variables)
+    p = len(variables)
+    centre, unit, kinds = np.empty(p), np.empty(p), np.empty(p, int)
+    gappy = missing.any(axis=1)
+    # The complete columns go together, and each other alone, without its gaps.
+    parts = [(np.flatnonzero(~gappy), variables[~gappy])]
+    parts += [(np.array([j]), variables[j, ~missing[j]][None]) for j in np.flatnonzero(gappy)]
+    for places, values in parts:
+        if not values.shape[1]:
+            raise InputError(f"predictor {places[0] + 1} has no values to estimate its cells from")
+        centre[places], unit[places] = median_and_unit(values)
+        kinds[places] = ties_of(values).kinds
+    judged = kinds > Kind.DUMMY
+    if exempt is not None:
+        judged &= ~exempt
+    others = variables[~judged]
+    scale = unit / ndtri(0.75)
+    return _Columns(centre, scale, judged, np.nanmin(others, axis=1), np.nanmax(others, axis=1))
+
+
+def _spread_rows(X: Floats, columns: _Columns, rows: int, cells: int) -> Floats:
+    """Enough rows for both counts, evenly spaced in an order that their values alone decide."""
+    n, p = X.shape
+    count = max(rows, cells // p)
+    if n <= count:
+        return X
+    # The weights are unrelated to each other, so that only equal rows tie.
+    keys = standardised(X, columns.centre, columns.scale) @ np.cos(np.arange(p))
+    return X[keys.argsort()[((np.arange(count) + 0.5) * n / count).astype(int)]]
+
+
+def _learn(X: Floats, columns: _Columns) -> CellModel:
+    """Set aside the cells that are predicted badly, fit the factors to the rest, and repeat."""
+    n, p = X.shape
+    observed, judged = ~np.isnan(X), columns.judged
+    Z = standardised(X, columns.centre, columns.scale)
+    # Cells tied at the centre, such as the zeros of a sparse column, say nothing of its spread.
+    counted = observed & (Z != 0)
+
+    mean = np.zeros(p)
+    prediction = Factors(np.empty((p, 0)), np.ones(p)).predict(Z, observed)
+    for k in _FACTORS:
+        gaps = abs(Z - mean - prediction.expected) * (observed & judged)
+        sizes = gaps / prediction.spread
+        sizes /= core_size(sizes, counted)
+        suspect = (sizes > _SUSPECT) & (gaps > LEAST_GAP)
+        most_cells = most_cells_in_row(suspect[:, judged])
+        # Trimming the peaks of a row that is outlying as a whole would teach the model to do so.
+        bulk = bulk_of_row(sizes, most_cells)
+        suspect &= sizes > np.where(bulk > _OUTLYING_BULK, STANDS_OUT * bulk, bulk)
+        trusted = observed & ~suspect
+
+        filled = np.where(trusted, Z, mean + prediction.expected)
+        weights = _LARGEST_ROW / np.maximum(np.sqrt((filled**2).mean(axis=1)), _LARGEST_ROW)
+        mean = np.average(filled, axis=0, weights=weights**2)
+        factors = fit_factors(
+            (filled - mean) * weights[:, None],
+            min(k, p - 1, n // _ROWS_PER_FACTOR),
+            (prediction.spread**2 * ~trusted).mean(axis=0),
+        )
+        prediction = factors.predict(Z - mean, trusted)
+
+    skew = skew_of(Z, observed) * judged
+    sizes = residuals(Z - mean, prediction, skew)
+    return CellModel(
+        centre=columns.centre + mean * columns.scale,
+        scale=columns.scale,
+        skew=skew,
+        loadings=factors.loadings,
+        noise=factors.noise,
+        judged=judged,
+        cutoffs=cutoffs_of(sizes[:, judged], counted[:, judged], most_cells),
+        low=columns.low,
+        high=columns.high,
+        most_cells=most_cells,
+    )
