@@ -24,6 +24,9 @@ from mcsim.methods.columns import Kind, median_and_unit, ties_of
 # can become a factor of its own.
 _FACTORS = (1, 2, 4, 8, 14, 20, 20)
 _ROWS_PER_FACTOR = 3
+# With this many rows for each column no cell can do that. Learning then starts from all factors
+# and all cells, and so sees that a far group of cells belongs to a dummy or to another column.
+_LONG = 5
 # While learning, cells past this many robust scales are set aside. Too many do no harm.
 _SUSPECT = 2.5
 # A row is outlying as a whole if its bulk is past this many.
@@ -111,23 +114,18 @@ def _learn(X: Floats, columns: _Columns) -> CellModel:
 
     mean = np.zeros(p)
     prediction = Factors(np.empty((p, 0)), np.ones(p)).predict(Z, observed)
-    for k in _FACTORS:
+    long = n >= _LONG * p
+    for turn, k in enumerate(_FACTORS):
         gaps = abs(Z - mean - prediction.expected) * (observed & judged)
-        sizes = gaps / prediction.spread
-        sizes /= core_size(sizes, counted)
-        suspect = (sizes > _SUSPECT) & (gaps > LEAST_GAP)
-        most_cells = most_cells_in_row(suspect[:, judged])
-        # Trimming the peaks of a row that is outlying as a whole would teach the model to do so.
-        bulk = bulk_of_row(sizes, most_cells)
-        suspect &= sizes > np.where(bulk > _OUTLYING_BULK, STANDS_OUT * bulk, bulk)
-        trusted = observed & ~suspect
+        suspect, most_cells = _suspects(gaps, prediction.spread, counted, judged)
+        trusted = observed if long and turn == 0 else observed & ~suspect
 
         filled = np.where(trusted, Z, mean + prediction.expected)
         weights = _LARGEST_ROW / np.maximum(np.sqrt((filled**2).mean(axis=1)), _LARGEST_ROW)
         mean = np.average(filled, axis=0, weights=weights**2)
         factors = fit_factors(
             (filled - mean) * weights[:, None],
-            min(k, p - 1, n // _ROWS_PER_FACTOR),
+            min(_FACTORS[-1] if long else k, p - 1, n // _ROWS_PER_FACTOR),
             (prediction.spread**2 * ~trusted).mean(axis=0),
         )
         prediction = factors.predict(Z - mean, trusted)
@@ -146,3 +144,14 @@ def _learn(X: Floats, columns: _Columns) -> CellModel:
         high=columns.high,
         most_cells=most_cells,
     )
+
+
+def _suspects(gaps: Floats, spread: Floats, counted: Flags, judged: Flags) -> tuple[Flags, int]:
+    """The cells to leave out of the next fit, and the most that one row may have."""
+    sizes = gaps / spread
+    sizes /= core_size(sizes, counted)
+    suspect = (sizes > _SUSPECT) & (gaps > LEAST_GAP)
+    most_cells = most_cells_in_row(suspect[:, judged])
+    # Trimming the peaks of a row that is outlying as a whole would teach the model to do so.
+    bulk = bulk_of_row(sizes, most_cells)
+    return suspect & (sizes > np.where(bulk > _OUTLYING_BULK, STANDS_OUT * bulk, bulk)), most_cells
