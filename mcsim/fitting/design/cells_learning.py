@@ -38,6 +38,8 @@ _LEARNING_ROWS, _LEARNING_CELLS = 1000, 100_000
 _SCREENING_ROWS, _SCREENING_CELLS = 50, 20_000
 # With fewer rows hit, a method that resists bad rows loses next to nothing.
 _WORTHWHILE_SHARE = 0.05
+# A row counts as hit if repair moves a cell by this many scales, and in part for less.
+_HARMFUL_MOVE = 3.0
 
 
 def learn_cells(X: Floats, *, exempt: Flags | None = None) -> CellModel:
@@ -56,8 +58,10 @@ def worth_repairing(X: Floats, *, exempt: Flags | None = None) -> bool:
     if not columns.judged.any():
         return False
     rows = _spread_rows(X, columns, _SCREENING_ROWS, _SCREENING_CELLS)
-    replaced = _learn(rows, columns).repair(rows).replaced
-    return bool(replaced.any(axis=1).mean() >= _WORTHWHILE_SHARE)
+    repair = _learn(rows, columns).repair(rows)
+    moves = np.where(repair.replaced, abs(repair.X - rows) / columns.scale, 0).max(axis=1)
+    harm = np.minimum(moves / _HARMFUL_MOVE, 1) ** 2
+    return bool(harm.mean() >= _WORTHWHILE_SHARE)
 
 
 class _Columns(NamedTuple):
