@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from mcsim.errors import InputError as InputError
     from mcsim.fitting.report.figures import plot_fit as plot_fit
     from mcsim.simulation.analysis.contrasts import compare as compare
+    from mcsim.simulation.analysis.performance import performance as performance
+    from mcsim.simulation.analysis.request import crossing as crossing
+    from mcsim.simulation.analysis.request import worst_case as worst_case
     from mcsim.simulation.analysis.summary import summarize as summarize
     from mcsim.simulation.engine.replay import replay as replay
     from mcsim.simulation.engine.runner import run as run
@@ -32,14 +35,17 @@ _HOMES = {
     "Sample": "mcsim.contracts",
     "Study": "mcsim.simulation.study.schema",
     "compare": "mcsim.simulation.analysis.contrasts",
+    "crossing": "mcsim.simulation.analysis.request",
     "metric": "mcsim.contracts",
     "open_results": "mcsim.simulation.results.layout",
+    "performance": "mcsim.simulation.analysis.performance",
     "plot": "mcsim.simulation.report.plots",
     "plot_fit": "mcsim.fitting.report.figures",
     "replay": "mcsim.simulation.engine.replay",
     "run": "mcsim.simulation.engine.runner",
     "summarize": "mcsim.simulation.analysis.summary",
     "table": "mcsim.simulation.report.tables",
+    "worst_case": "mcsim.simulation.analysis.request",
     "write_report": "mcsim.simulation.report.page",
 }
 __all__ = list(_HOMES)

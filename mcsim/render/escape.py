@@ -13,6 +13,7 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"
 _MATHEMATICS = {"<": "<", ">": ">", "|": "|", "≤": r"\leq", "≥": r"\geq", "≠": r"\neq"}
 _MATHEMATICS |= {"≈": r"\approx", "∞": r"\infty", "−": "-", "√": r"\surd", "‖": r"\|"}
+_MATHEMATICS |= {"†": r"^\dagger"}
 
 
 def _greek_command(letter: str) -> str:

@@ -18,21 +18,25 @@ TEXT_WIDTH = 80
 # Characters of a small table that fit the article class's line, and rows that fit its page.
 LATEX_WIDTH = 79
 LATEX_HEIGHT = 40
+_WIDTHS = {"text": TEXT_WIDTH, "latex": LATEX_WIDTH}
 
 
-def render(parts: Sequence[Grid | str], format: str = "text") -> str:
+def render(parts: Sequence[Grid | str], format: str = "text", width: int | None = None) -> str:
     """Write grids, and paragraphs of plain text, as "text", "markdown", "latex" or "html".
 
     A note that neighbouring grids share is given once, after the last; LaTeX's floats drift
-    apart, so there each keeps its own.
+    apart, so there each keeps its own. Text and LaTeX are fitted to `width` characters, by
+    default those of a terminal and of a page.
     """
     write_grid, write_paragraph = _WRITERS[format]
+    width = _WIDTHS.get(format) if width is None or format not in _WIDTHS else width
     blocks = []
     for part, following in zip(parts, [*parts[1:], None], strict=False):
         if isinstance(part, str):
             blocks.append(write_paragraph(part))
             continue
-        blocks.append(write_grid(part))
+        *first, last = fitted(part, width, gap=1) if width else [part]
+        blocks += map(write_grid, [*(replace(panel, note="") for panel in first), last])
         shared = isinstance(following, Grid) and following.note == part.note
         if part.note and not shared and format != "latex":
             blocks.append(write_paragraph(part.note))
@@ -59,10 +63,6 @@ def _text_paragraph(text: str) -> str:
 
 
 def _text(grid: Grid) -> str:
-    return "\n\n".join(map(_text_panel, fitted(grid, TEXT_WIDTH, gap=1)))
-
-
-def _text_panel(grid: Grid) -> str:
     widths = column_widths(grid)
     gap = min(max((TEXT_WIDTH - sum(widths)) // max(len(widths) - 1, 1), 1), 3)
 
@@ -70,29 +70,35 @@ def _text_panel(grid: Grid) -> str:
         padded = (c + " " * (w + gap - cell_len(c)) for c, w in zip(row, widths, strict=False))
         return "".join(padded).rstrip()
 
+    def spanning(row: list[tuple[str, int]]) -> str:
+        text, column = "", 0
+        for cell, count in row:
+            text += " " * (sum(widths[:column]) + gap * column - cell_len(text)) + as_text(cell)
+            column += count
+        return text.rstrip()
+
     header, *rows = map(line, aligned(grid, as_text, " "))
     title = [_text_paragraph(grid.title)] if grid.title else []
-    return "\n".join([*title, header, "-" * (sum(widths) + gap * (len(widths) - 1)), *rows])
+    rule = "-" * (sum(widths) + gap * (len(widths) - 1))
+    return "\n".join([*title, *map(spanning, grid.spans()), header, rule, *rows])
 
 
 def _markdown(grid: Grid) -> str:
-    table = aligned(grid, _writer(escape.markdown, "**{}**"), "")
+    names = [
+        ", ".join(filter(None, each)) for each in zip(*grid.spanners, grid.header, strict=True)
+    ]
+    table = aligned(replace(grid, header=names), _writer(escape.markdown, "**{}**"), "")
     header, *rows = (f"| {' | '.join(row)} |" for row in table)
     rule = "|" + ":--|" * grid.labels + "--:|" * (len(grid.header) - grid.labels)
     title = [f"### {escape.markdown(grid.title)}", ""] if grid.title else []
     return "\n".join([*title, header, rule, *rows])
 
 
-def _latex(grid: Grid) -> str:
-    first, *rest = fitted(grid, LATEX_WIDTH, gap=1)
-    return "\n\n".join(map(_latex_panel, [first, *(replace(part, note="") for part in rest)]))
-
-
 def _latex_cell(text: str) -> str:
     return re.sub(r"(?<![\w}-])-(?=\d)", "$-$", escape.latex(text))
 
 
-def _latex_panel(grid: Grid) -> str:
+def _latex(grid: Grid) -> str:
     def line(row: Sequence[str]) -> str:
         if grid.is_subheading(row):
             return rf"\multicolumn{{{len(grid.header)}}}{{@{{}}l}}{{\emph{{{row[0]}}}}} \\"
@@ -100,20 +106,33 @@ def _latex_panel(grid: Grid) -> str:
 
     header, *rows = map(line, aligned(grid, _writer(_latex_cell, r"\textbf{{{}}}"), r"\phantom{0}"))
     columns = "@{}" + "l" * len(grid.header) + "@{}"
-    caption = rf"\caption{{{escape.latex('. '.join(filter(None, [grid.title, grid.note])))}}}"
+    caption = rf"\caption{{{escape.latex(grid.title or grid.note)}}}"
+    caption += rf"\label{{{grid.label}}}" * bool(grid.label)
+    note = [r"\par\smallskip\raggedright " + escape.latex(grid.note)] * bool(
+        grid.title and grid.note
+    )
     compact = r"\footnotesize\setlength{\tabcolsep}{4pt}"
-    head = [r"\toprule", header, r"\midrule"]
+    head = [r"\toprule", *map(_latex_spanning, grid.spans()), header, r"\midrule"]
     body = [*rows, r"\bottomrule"]
     if len(grid.rows) > LATEX_HEIGHT:
         lines = [r"% Needs \usepackage{booktabs,longtable}", r"\begingroup" + compact]
         lines += [rf"\begin{{longtable}}{{{columns}}}", caption + r" \\"]
         lines += [*head, r"\endfirsthead", *head, r"\endhead", *body]
-        lines += [r"\end{longtable}", r"\endgroup"]
+        lines += [r"\end{longtable}", *note, r"\par\endgroup"]
     else:
         lines = [r"% Needs \usepackage{booktabs}", r"\begin{table}[htbp]", caption]
         lines += [r"\smallskip\centering" + compact, rf"\begin{{tabular}}{{{columns}}}"]
-        lines += [*head, *body, r"\end{tabular}", r"\end{table}"]
+        lines += [*head, *body, r"\end{tabular}", *note, r"\end{table}"]
     return "\n".join(lines)
+
+
+def _latex_spanning(row: list[tuple[str, int]]) -> str:
+    cells, rules, end = [], "", 0
+    for text, count in row:
+        end += count
+        cells.append(rf"\multicolumn{{{count}}}{{c}}{{{_latex_cell(text)}}}")
+        rules += rf"\cmidrule(lr){{{end - count + 1}-{end}}}" * bool(text)
+    return " & ".join(cells) + rf" \\ {rules}"
 
 
 def _html(grid: Grid) -> str:
@@ -126,7 +145,11 @@ def _html(grid: Grid) -> str:
     header, *rows = aligned(grid, _writer(html.escape, "<strong>{}</strong>"), "\N{FIGURE SPACE}")
     lines = ['<div class="scroll"><table>']
     lines += [f"<caption>{html.escape(grid.title)}</caption>"] if grid.title else []
-    lines += [f"<thead>{line(header, 'th')}</thead>", "<tbody>"]
+    spanning = "".join(
+        "<tr>" + "".join(f'<th colspan="{n}">{html.escape(text)}</th>' for text, n in row) + "</tr>"
+        for row in grid.spans()
+    )
+    lines += [f"<thead>{spanning}{line(header, 'th')}</thead>", "<tbody>"]
     lines += [*(line(row, "td") for row in rows), "</tbody></table></div>"]
     return "\n".join(lines)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 from rich.cells import cell_len
 
@@ -23,6 +24,8 @@ class Grid:
     rows : one string per column; a row of a single string in a wider table is a subheading
     labels : how many leading columns name the row; the others hold numbers
     note : how to read the table
+    spanners : header rows above `header`, in which equal neighbours share one cell
+    label : the name by which LaTeX refers to the table
     """
 
     title: str
@@ -30,6 +33,14 @@ class Grid:
     rows: Sequence[Sequence[str]]
     labels: int = 1
     note: str = ""
+    spanners: Sequence[Sequence[str]] = ()
+    label: str = ""
+
+    def spans(self) -> Iterator[list[tuple[str, int]]]:
+        """For each row of `spanners`, its cells' text and the number of columns under each."""
+        for depth in range(1, len(self.spanners) + 1):
+            columns = groupby(zip(*self.spanners[:depth], strict=True))
+            yield [(texts[-1], len(list(run))) for texts, run in columns]
 
     def is_subheading(self, row: Sequence[str]) -> bool:
         """Whether `row` spans all the columns."""
@@ -60,7 +71,13 @@ def as_text(cell: str) -> str:
 def column_widths(grid: Grid) -> list[int]:
     """The characters that each column takes as text."""
     rows = (row for row in aligned(grid, as_text, " ") if not grid.is_subheading(row))
-    return [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    for row in grid.spans():
+        end = 0
+        for text, count in row:
+            end += count
+            widths[end - 1] += max(cell_len(text) - sum(widths[end - count : end]) - count + 1, 0)
+    return widths
 
 
 def fitted(grid: Grid, width: int, gap: int) -> list[Grid]:
@@ -96,7 +113,8 @@ def _folded(grid: Grid, count: int) -> Grid:
             previous = row[:count]
             rows.append([", ".join(map("{} = {}".format, grid.header, previous))])
         rows.append(row[count:])
-    return replace(grid, header=grid.header[count:], rows=rows, labels=grid.labels - count)
+    header, *spanners = (row[count:] for row in (grid.header, *grid.spanners))
+    return replace(grid, header=header, rows=rows, labels=grid.labels - count, spanners=spanners)
 
 
 def _runs(widths: Sequence[int], start: int, room: int) -> Iterator[slice]:
@@ -107,5 +125,14 @@ def _runs(widths: Sequence[int], start: int, room: int) -> Iterator[slice]:
 
 
 def _part(grid: Grid, run: slice, continued: bool) -> Grid:
-    header, *rows = ([*row[: grid.labels], *row[run]] for row in (grid.header, *grid.rows))
-    return replace(grid, title=grid.title + ", continued" * continued, header=header, rows=rows)
+    def kept(row: Sequence[str]) -> list[str]:
+        return [*row[: grid.labels], *row[run]]
+
+    return replace(
+        grid,
+        title=grid.title + ", continued" * continued,
+        header=kept(grid.header),
+        rows=list(map(kept, grid.rows)),
+        spanners=list(map(kept, grid.spanners)),
+        label="" if continued else grid.label,
+    )

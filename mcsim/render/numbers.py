@@ -2,17 +2,25 @@
 
 import math
 
-# Significant digits of a value whose error is unknown or zero, and the most of any value.
+# Significant digits of a value whose error is unknown, of a constant, and the most of any value.
 DEFAULT_DIGITS = 4
+CONSTANT_DIGITS = 6
 MOST_DIGITS = 12
+
+
+def is_constant(value: float, error: float) -> bool:
+    """Whether `error` is no more than the rounding of `value` itself."""
+    return error <= 1e-14 * abs(value)
 
 
 def to_error(value: float, error: float) -> str:
     """`value` rounded at the first significant digit of its standard `error`."""
     if not math.isfinite(value):
         return _not_finite(value)
-    if not 0 < error < math.inf:
-        return f"{value + 0.0:.{MOST_DIGITS if error == 0 else DEFAULT_DIGITS}g}"
+    if is_constant(value, error):
+        return f"{value + 0.0:.{MOST_DIGITS if value % 1 == 0 else CONSTANT_DIGITS}g}"
+    if not error < math.inf:
+        return f"{value + 0.0:.{DEFAULT_DIGITS}g}"
     return _rounded(value, max(_exponent(error, 1), _exponent(value or error, 1) - MOST_DIGITS))
 
 
@@ -21,6 +29,13 @@ def significant(value: float, digits: int = 2) -> str:
     if not math.isfinite(value):
         return _not_finite(value)
     return _rounded(value, _exponent(value, digits) - digits + 1) if value else "0"
+
+
+def fixed(value: float, decimals: int) -> str:
+    """`value` to a number of decimals; a diverged one gets an exponent."""
+    if not math.isfinite(value):
+        return _not_finite(value)
+    return f"{value:z.{decimals}f}" if abs(value) < 1e7 else f"{value:.1e}"
 
 
 def p_value(value: float) -> str:

@@ -13,9 +13,12 @@ from mcsim.papers.reproduction import Progress, Reproduction
 from mcsim.render import numbers
 from mcsim.render.formats import as_csv
 from mcsim.render.grid import Grid
+from mcsim.simulation.analysis.cells import Cells
+from mcsim.simulation.analysis.request import Request
 from mcsim.simulation.analysis.summary import summarize
 from mcsim.simulation.engine.runner import run
 from mcsim.simulation.report import tables
+from mcsim.simulation.report.entries import Look
 from mcsim.simulation.report.plots import plot
 from mcsim.simulation.study.schema import Study
 
@@ -140,8 +143,8 @@ def _side_by_side(cells: Iterable[Published], ours: Simulation, level: int, metr
 
 def _alphas(results: xr.Dataset) -> Grid:
     rivals = results.sel({"estimator": ["PLSKurSD", "RSIMPLS", HALF]})
-    summary = summarize(rivals, metrics="angle")
-    (grid,) = tables.summary_grids(rivals, summary, "mcse", "A star or bold type marks")
+    look = Look(brackets="mcse", mark="A star or bold type marks")
+    (grid,) = tables.grids(Cells(rivals), Request(metrics="angle"), look)
     return replace(grid, title="Mean angle, with RSIMPLS at alpha 0.75 and at 0.5")
 
 

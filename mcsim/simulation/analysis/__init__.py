@@ -1,1 +1,1 @@
-"""Means, Monte Carlo errors and paired contrasts: xarray in, xarray out."""
+"""Means, performance measures and paired contrasts: xarray in, xarray out."""

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from mcsim.simulation.analysis import cells
-from mcsim.simulation.results.layout import Status, factor_names, messages
+from mcsim.contracts import Integers
+from mcsim.simulation.analysis.cells import Cells
+from mcsim.simulation.results.layout import Status, messages
+from mcsim.simulation.results.levels import tidied
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Trouble:
     message : the error or the warnings
     count : the number of such fits, over all conditions
     condition, replicate : the first of them, as each factor's level and a replicate number
+    metric : the metric that failed, where the fit itself succeeded
     """
 
     method: str
@@ -29,6 +32,7 @@ class Trouble:
     count: int
     condition: dict[str, Any]
     replicate: int
+    metric: str | None = None
 
     @property
     def failed(self) -> bool:
@@ -38,33 +42,44 @@ class Trouble:
     @property
     def kind(self) -> str:
         """The status in words, such as "exception", "timed out" or "warning"."""
-        return self.status.name.lower().replace("_", " ") if self.failed else "warning"
+        if self.metric is not None:
+            return f"failure of the metric {self.metric}"
+        if self.status == Status.SUCCESS:
+            return "warning"
+        return self.status.name.lower().replace("_", " ")
 
 
 def tally(results: xr.Dataset) -> list[Trouble]:
     """Count the failures and then the warnings in `results`, the most frequent first."""
-    results = cells.arranged(results)
-    status, message = results["status"].values, results["message"].values
-    texts = messages(results)
-    levels = {name: results[name].values.tolist() for name in factor_names(results)}
-    methods, replicates = cells.labels(results, "estimator"), results["replicate"].values
+    cells = Cells(results)
+    troubles = _tally(cells, cells.status, cells.array(cells.results["message"].variable), None)
+    for metric, message in cells.metric_messages.items():
+        status = np.where(message > 0, np.int8(Status.EXCEPTION), np.int8(Status.SUCCESS))
+        troubles += _tally(cells, status, message, metric)
+    return sorted(troubles, key=lambda trouble: (not trouble.failed, -trouble.count))
 
-    where = np.nonzero((status > Status.SUCCESS) | ((status == Status.SUCCESS) & (message > 0)))
+
+def _tally(cells: Cells, status: Integers, message: Integers, metric: str | None) -> list[Trouble]:
+    texts, replicates = messages(cells.results), cells.results["replicate"].values
+    factors = {name: (tidied(f.levels), f.codes) for name, f in cells.conditions.factors.items()}
+    where = np.nonzero((status > Status.SUCCESS) | (message > 0))
     kinds = np.ravel_multi_index(
-        (where[-2], status[where], message[where]), (len(methods), max(Status) + 1, len(texts))
+        (where[1], status[where] - min(Status), message[where]),
+        (len(cells.methods), len(Status), len(texts)),
     )
     _, firsts, counts = np.unique(kinds, return_index=True, return_counts=True)
     troubles = []
     for first, count in zip(firsts, counts, strict=True):
-        fit = tuple(axis[first] for axis in where)
+        condition, method, replicate = fit = tuple(axis[first] for axis in where)
         troubles.append(
             Trouble(
-                method=methods[fit[-2]],
+                method=cells.methods[method],
                 status=Status(status[fit]),
                 message=texts[message[fit]],
                 count=int(count),
-                condition={name: levels[name][i] for name, i in zip(levels, fit, strict=False)},
-                replicate=int(replicates[fit[-1]]),
+                condition={name: at[codes[condition]] for name, (at, codes) in factors.items()},
+                replicate=int(replicates[replicate]),
+                metric=metric,
             )
         )
-    return sorted(troubles, key=lambda trouble: (not trouble.failed, -trouble.count))
+    return troubles

@@ -1,28 +1,53 @@
 """One HTML page with all of a study: design, tables, figures, failures, timings and versions."""
 
 import json
+import math
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
 
 from mcsim.render import files, numbers, pages, style
 from mcsim.render.grid import Grid
-from mcsim.simulation.analysis import cells
-from mcsim.simulation.analysis.contrasts import compare
+from mcsim.simulation.analysis.cells import Cells, count_outcomes
 from mcsim.simulation.analysis.failures import Trouble, tally
-from mcsim.simulation.analysis.summary import summarize
-from mcsim.simulation.report import plots, tables, trends
-from mcsim.simulation.report.shortfall import shortfall
-from mcsim.simulation.results.layout import factor_names
-from mcsim.simulation.statistics import moments
+from mcsim.simulation.analysis.performance import Measures, replicates_of
+from mcsim.simulation.analysis.request import Request
+from mcsim.simulation.report import intervals, plots, series, tables, trends
+from mcsim.simulation.report.entries import Look
+from mcsim.simulation.report.shortfall import sampling_note, shortfall
+from mcsim.simulation.results.layout import Status, estimand_names
+from mcsim.simulation.results.levels import label
+from mcsim.simulation.statistics.moments import moments, quantiles
 
 MOST_TROUBLES = 100
+MOST_ZIPS = 30
+# The measures of each table about an estimand, and those that also get a figure.
+_ESTIMATION = ("bias", "relative_bias", "empirical_se", "mse", "rmse", "relative_precision")
+_INFERENCE = ("model_se", "model_se_error", "coverage", "bias_eliminated_coverage", "rejection")
+_DRAWN = ("bias", "rmse", "coverage", "rejection")
 
 
+class Section(NamedTuple):
+    """What the page says of one metric or estimand. `spreads` are tables that start folded."""
+
+    name: str
+    tables: list[Grid]
+    spreads: list[Grid]
+    figures: list[style.Figure]
+
+
+@style.styled()
 def write_report(
-    results: xr.Dataset, path: str | PathLike[str], *, baseline: str | None = None
+    results: xr.Dataset,
+    path: str | PathLike[str],
+    *,
+    baseline: str | None = None,
+    measures: Measures = None,
+    level: float = 0.95,
 ) -> None:
     """Write a self-contained HTML page about a study.
 
@@ -30,58 +55,91 @@ def write_report(
     ----------
     results : what `mcsim.run` or `mcsim.open_results` returns, or a selection from it
     path : the page's file, whose name ends in .html
-    baseline : a method's label, to add paired contrasts with it
+    baseline : a method's label, to add paired contrasts with it and the relative precision
+    measures : functions of your own, as for `mcsim.performance`, to add a table of them
+    level : the nominal level of the methods' intervals
     """
     pages.check_name(path)
-    results = cells.arranged(results)
-    troubles = tally(results)
-    versions = json.loads(results.attrs.get("versions", "{}"))
+    cells = Cells(results)
+    request = Request(baseline=baseline, level=level)
+    sections = [_of_estimand(cells, name, request) for name in estimand_names(cells.results)]
+    sections += [_of_metric(cells, name, baseline) for name in request.metric_names(cells)]
+    if measures:
+        own = tables.grids(cells, replace(request, measures=measures), Look())
+        sections.append(Section("Further measures", own, [], []))
+    troubles, status = tally(cells.results), cells.status.ravel()
+    outcomes = count_outcomes(status, np.array(np.count_nonzero(status == Status.SUCCESS)))
+    versions = [(k, str(v)) for k, v in json.loads(results.attrs.get("versions", "{}")).items()]
     html = pages.page(
         Path(__file__).with_suffix(".html"),
-        title=results.attrs.get("title") or "Monte Carlo study",
-        fits=results["status"].size,
-        shortfall=shortfall(cells.shortfalls(results["status"].values.ravel())),
-        design=_design(results),
+        title=cells.title or "Monte Carlo study",
+        fits=status.size - outcomes["excluded"],
+        shortfall=shortfall(outcomes),
+        sampling=sampling_note(cells.sampling),
+        design=_design(cells),
         study=results.attrs.get("study", ""),
-        sections=[_section(results, m, baseline) for m in cells.chosen_metrics(results, None)],
+        sections=sections,
         troubles=_troubles(troubles) if troubles else None,
-        timings=_timings(results),
-        versions=Grid("", ["software", "version"], [(k, str(v)) for k, v in versions.items()], 2),
+        timings=_timings(cells),
+        versions=Grid("", ["software", "version"], versions, 2) if versions else None,
     )
     files.write(path, html)
 
 
-def _design(results: xr.Dataset) -> Grid:
-    rows = [(name, ", ".join(cells.labels(results, name))) for name in factor_names(results)]
-    rows.append(("method", ", ".join(cells.labels(results, "estimator"))))
-    rows.append(("replicates", str(results.sizes["replicate"])))
+def _design(cells: Cells) -> Grid:
+    rows = [(name, ", ".join(each.labels)) for name, each in cells.conditions.factors.items()]
+    rows += [("conditions", str(len(cells.conditions)))] * (len(rows) > 1)
+    rows += [("method", ", ".join(cells.methods)), ("replicates", str(cells.replicates))]
     return Grid("", ["dimension", "levels"], rows, 2)
 
 
-def _section(results: xr.Dataset, metric: str, baseline: str | None) -> dict[str, object]:
-    summary = summarize(results, metrics=metric)
-    means, spreads = (tables.summary_grids(results, summary, each) for each in ("mcse", "sd"))
+def _of_metric(cells: Cells, metric: str, baseline: str | None) -> Section:
+    request = Request(metrics=metric)
+    (mean,) = request.means(cells)
+    means = tables.quantity_grids(cells, [mean], request, Look("mcse"))
+    spreads = [] if mean.proportion else tables.quantity_grids(cells, [mean], request, Look("sd"))
     if baseline is not None:
-        means += tables.contrast_grids(results, compare(results, baseline, metrics=metric))
-    figures = _figures(results, metric, baseline)
-    return {"metric": metric, "means": means, "spreads": spreads, "figures": figures}
+        means += tables.grids(cells, replace(request, baseline=baseline), Look())
+    many = len(cells.conditions) > plots.FEW_CONDITIONS
+    figures = [plots.plot(cells.results, metric, baseline=baseline if many else None)]
+    if _has_trend(cells):
+        figures.append(plots.plot(cells.results, metric, "line", baseline=baseline))
+    return Section(metric, means, spreads, figures)
 
 
-def _figures(results: xr.Dataset, metric: str, baseline: str | None) -> list[style.Figure]:
-    count = len(cells.conditions(results))
-    many = count > plots.FEW_CONDITIONS
-    figures = [plots.plot(results, metric, baseline=baseline if many else None)]
-    levels = max((results.sizes[name] for name in trends.numeric_factors(results)), default=0)
-    if levels > 2 and count / levels <= plots.FEW_CONDITIONS:
-        figures.append(plots.plot(results, metric, "line", baseline=baseline))
-    return figures
+def _of_estimand(cells: Cells, estimand: str, request: Request) -> Section:
+    request = replace(request, measures="all", estimands=estimand)
+    found = {
+        each.name: each
+        for each in request.performance(cells)
+        if each.counts["valid"].any() or each.name == "bias"
+    }
+    grids = []
+    for names in _ESTIMATION, _INFERENCE:
+        if shown := [found[name] for name in names if name in found]:
+            grids += tables.quantity_grids(cells, shown, request, Look())
+    kind, styles = "line" if _has_trend(cells) else None, range(len(cells.methods))
+    drawn = (series.of_quantity(cells, found[name], styles) for name in _DRAWN if name in found)
+    figures = [plots.draw_series(each, kind) for each in drawn]
+    if "coverage" in found and len(cells.conditions) * len(cells.methods) <= MOST_ZIPS:
+        figures.append(
+            intervals.zips(cells, estimand, replicates_of(cells, estimand, request.level))
+        )
+    return Section(f"Estimand {estimand}", grids, [], figures)
+
+
+def _has_trend(cells: Cells) -> bool:
+    """Whether a line plot would have few panels, of more than two points each."""
+    numeric = trends.numeric_factors(cells.conditions)
+    lines = len(cells.conditions.without(numeric[0])[0]) if numeric else math.inf
+    return 2 * lines < len(cells.conditions) and lines <= plots.FEW_CONDITIONS
 
 
 def _troubles(troubles: list[Trouble]) -> Grid:
     rows = []
     for trouble in troubles[:MOST_TROUBLES]:
         place = {**trouble.condition, "replicate": trouble.replicate}
-        first = ", ".join(f"{name} = {cells.label(level)}" for name, level in place.items())
+        first = ", ".join(f"{name} = {label(level)}" for name, level in place.items())
         rows.append((trouble.method, trouble.kind, trouble.message, first, str(trouble.count)))
     note = "A warning leaves the fit's values in the tables; any other outcome takes them out."
     if rest := troubles[MOST_TROUBLES:]:
@@ -90,15 +148,16 @@ def _troubles(troubles: list[Trouble]) -> Grid:
     return Grid("", ["method", "outcome", "message", "first seen at", "fits"], rows, 4, note)
 
 
-def _timings(results: xr.Dataset) -> Grid:
-    seconds = np.moveaxis(cells.valid_values(results, "seconds"), -2, 0)
-    seconds = seconds.reshape(len(seconds), -1)
-    found = moments.moments(seconds)._asdict()
-    median, slowest = moments.quantiles(seconds, [0.5, 1]).T
-    times = [median * 1e3, found["mean"] * 1e3, slowest * 1e3, np.nansum(seconds, axis=1)]
+def _timings(cells: Cells) -> Grid | None:
+    if "seconds" not in cells.results:
+        return None
+    seconds = np.moveaxis(cells.values("seconds"), 1, 0).reshape(len(cells.methods), -1)
+    found = moments(seconds)
+    if not found.valid.any():
+        return None
+    median, slowest = quantiles(seconds, [0.5, 1]).T
+    times = [median * 1e3, found.mean * 1e3, slowest * 1e3, np.nansum(seconds, axis=1)]
     columns = [[numbers.significant(time, 3) for time in column.tolist()] for column in times]
-    rows = list(
-        zip(cells.labels(results, "estimator"), *columns, map(str, found["valid"]), strict=True)
-    )
+    rows = list(zip(cells.methods, *columns, map(str, found.valid), strict=True))
     header = ["method", "median (ms)", "mean (ms)", "slowest (ms)", "total (s)", "fits"]
     return Grid("", header, rows, 1, "The time of the successful fits, over all conditions.")

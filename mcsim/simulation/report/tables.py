@@ -1,27 +1,29 @@
-"""The tables of a study: its summary, and its paired contrasts with a baseline."""
+"""The tables of a study: means, paired contrasts with a baseline, and performance measures."""
 
-import math
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import product
-from typing import Any
 
+import numpy as np
 import xarray as xr
 
-from mcsim.render import numbers
-from mcsim.render.formats import as_csv, render
-from mcsim.render.grid import Grid, Marked
-from mcsim.simulation.analysis import cells
-from mcsim.simulation.analysis.contrasts import compare
-from mcsim.simulation.analysis.summary import summarize
-from mcsim.simulation.report.shortfall import REASONS, shortfall
-from mcsim.simulation.results.layout import factor_names
+from mcsim.errors import InputError, ParameterError
+from mcsim.render.formats import render
+from mcsim.render.grid import Grid
+from mcsim.simulation.analysis.cells import Cells, Names, chosen, position
+from mcsim.simulation.analysis.conditions import Conditions, distinct
+from mcsim.simulation.analysis.contrasts import contrast, rivals
+from mcsim.simulation.analysis.performance import Measures
+from mcsim.simulation.analysis.quantity import Quantity
+from mcsim.simulation.analysis.request import Request
+from mcsim.simulation.report import entries, notes
+from mcsim.simulation.report.entries import Look
+from mcsim.simulation.report.pivot import Key, Sheet, pivot
+from mcsim.simulation.report.records import long_csv
 
 FORMATS = ("text", "markdown", "latex", "csv")
-BRACKETS = {"sd": "standard deviation", "mcse": "Monte Carlo standard error"}
-
-_SUMMARY_COLUMNS = ("mean", "sd", "mcse")
-_CONTRAST_COLUMNS = ("difference", "mcse", "low", "high", "p_value", "p_holm")
-_RATIO_COLUMNS = ("ratio", "ratio_mcse", "ratio_low", "ratio_high")
+_CONTRAST_COLUMNS = ["difference", "95% interval", "ratio", "p", "pairs"]
 
 
 def table(
@@ -29,157 +31,206 @@ def table(
     format: str = "text",
     *,
     baseline: str | None = None,
-    metrics: str | Iterable[str] | None = None,
-    brackets: str = "sd",
+    metrics: Names = None,
+    measures: Measures = None,
+    estimands: Names = None,
+    level: float = 0.95,
+    worst_over: str | None = None,
+    crossing: str | None = None,
+    target: float | None = None,
+    brackets: str | None = None,
+    digits: int | Mapping[str, int] | None = None,
+    percent: bool = False,
+    marks: bool = True,
+    across: Names = None,
+    split: Names = None,
+    width: int | None = None,
+    caption: str | None = None,
+    label: str | None = None,
 ) -> str:
-    """Tabulate each metric by condition and method.
+    """Tabulate metrics and performance measures by condition and method.
 
     Parameters
     ----------
     results : what `mcsim.run` or `mcsim.open_results` returns, or a selection from it
     format : "text", "markdown", "latex" (booktabs) or "csv" (long, and unrounded)
-    baseline : a method's label, to give paired contrasts with it in place of means
-    metrics : names, among which "seconds" may be; by default all of the study's
-    brackets : what follows each mean, "sd" or "mcse"
+    baseline : a method's label, to give paired contrasts with it in place of the metrics' means,
+        and for the measure `relative_precision`
+    metrics : names, among which "seconds" may be
+    measures, estimands, level : as for `mcsim.performance`. With neither metrics nor measures, the
+        tables hold all metrics and the standard measures; CSV holds only the first of those
+    worst_over : a factor, to give the figure at its worst level
+    crossing : a numeric factor, to give the level at which the figure reaches `target`
+    target : without `crossing`, what the figures are marked against
+    brackets : what follows each figure: "sd", "mcse", "interval" or "none"
+    digits : fixed decimals; or those of each metric and measure by name, with "*" for the rest
+    percent : whether to give proportions and the relative bias as percentages
+    marks : whether to mark the best methods, and the figures that miss their target
+    across, split : factors, "method", "metric", "measure" or "estimand": those that head the
+        columns, outermost first, and those whose every level gets a table of its own
+    width : the characters beyond which a text or LaTeX table is folded or continued; 0 for never
+    caption : the title
+    label : the name by which LaTeX refers to the table
     """
-    cells.position(format, FORMATS, "format")
-    cells.position(brackets, list(BRACKETS), "choice of brackets")
-    results = cells.arranged(results)
-    if baseline is None:
-        summary = summarize(results, metrics=metrics)
-        if format == "csv":
-            return _long_csv(results, summary, _SUMMARY_COLUMNS, "valid")
-        mark = "* marks" if format == "text" else "Bold marks"
-        return render(summary_grids(results, summary, brackets, mark), format)
-    contrasts = compare(results, baseline, metrics=metrics)
+    position(format, FORMATS, "format")
+    if label is not None and not re.fullmatch(r"[A-Za-z0-9:._-]+", label):
+        raise ParameterError("label", f"may hold only letters, digits and : . _ -, not {label!r}")
+    if width is not None and width < 0:
+        raise ParameterError("width", f"must be 0 or more, not {width}")
+    cells = Cells(results)
+    request = Request(metrics, measures, estimands, baseline, level, worst_over, crossing, target)
+    mark = "* marks" if format == "text" else "Bold marks"
+    look = Look(brackets, digits, percent, marks, _listed(across), _listed(split), mark)
     if format == "csv":
-        return _long_csv(results, contrasts, _CONTRAST_COLUMNS + _RATIO_COLUMNS, "pairs")
-    return render(contrast_grids(results, contrasts), format)
+        return long_csv(cells, request)
+    found = grids(cells, request, look)
+    for index, grid in enumerate(found):
+        if caption is not None:
+            grid = replace(grid, title=f"{caption}: {grid.title}" if len(found) > 1 else caption)
+        if label is not None:
+            grid = replace(grid, label=f"{label}-{index + 1}" if index else label)
+        found[index] = grid
+    return render(found, format, width)
 
 
-def summary_grids(
-    results: xr.Dataset, summary: xr.Dataset, brackets: str, mark: str = "Bold marks"
+def grids(cells: Cells, request: Request, look: Look) -> list[Grid]:
+    """The grids of all that `request` asks for."""
+    found: list[Grid] = []
+    shown = request.metric_names(cells)
+    if shown and request.baseline is not None and not request.reduces:
+        found += _contrast_grids(cells, shown, request.baseline, look)
+    elif shown:
+        found += quantity_grids(cells, request.means(cells), request, look)
+    if measures := request.performance(cells):
+        found += quantity_grids(cells, measures, request, look)
+    if isinstance(look.digits, Mapping):
+        known = [*shown, *(each.name for each in measures), entries.EVERY_OTHER]
+        chosen(list(look.digits), known, "metric or measure for digits")
+    return found
+
+
+def _listed(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or ())
+
+
+def quantity_grids(
+    cells: Cells, quantities: Sequence[Quantity], request: Request, look: Look
 ) -> list[Grid]:
-    """One grid per metric, conditions by methods; with no factor, one of methods by metrics."""
-    factors, methods = factor_names(results), cells.labels(summary, "estimator")
-    note = (
-        f"Mean ({BRACKETS[brackets]}) over {_replicates(results)}, with each mean rounded at the "
-        "first digit of its Monte Carlo standard error."
-    )
-    if summary["best"].values.any():
-        note += (
-            f" {mark} the best method and those that a paired t test cannot tell from it "
-            "(5% level, Holm's correction)."
-        )
-    if any(summary[reason].values.any() for reason in REASONS):
-        note += " Square brackets count the replicates left out."
-    if summary["not_applicable"].values.any():
-        note += " n/a: the metric does not apply."
+    """By default, a grid of conditions by methods for each metric, and one for each estimand."""
+    first = quantities[0]
+    kind = "metric" if first.estimand is None else "measure"
+    names = {each.name: each.name + " (%)" * look.in_percent(each) for each in quantities}
+    estimands = list(dict.fromkeys(each.estimand or "" for each in quantities))
+    outer = {"estimand": estimands, kind: list(names.values())}
+    if kind == "metric":
+        del outer["estimand"]
+    sheet, places = _sheet(outer, first.conditions, first.methods)
 
-    texts = {
-        metric: [_summary_cell(cell, brackets) for cell in _records(summary, metric)]
-        for metric in cells.labels(summary, "metric")
-    }
-    if not factors:
-        rows = list(zip(methods, *texts.values(), strict=True))
-        return [Grid(results.attrs.get("title", ""), ["method", *texts], rows, 1, note)]
-    return [
-        Grid(
-            _title(results, metric),
-            [*factors, *methods],
-            [
-                (*condition, *column[index * len(methods) : (index + 1) * len(methods)])
-                for index, condition in enumerate(cells.conditions(results))
-            ],
-            len(factors),
-            note,
-        )
-        for metric, column in texts.items()
+    keys = [
+        (estimands.index(each.estimand or ""), list(names).index(each.name))[-len(outer) :]
+        for each in quantities
     ]
+    for key, each in zip(keys, quantities, strict=True):
+        texts = zip(places, entries.entries(each, look), each.excluded.flat, strict=True)
+        sheet.texts |= {key + place: text for place, text, excluded in texts if not excluded}
 
-
-def contrast_grids(results: xr.Dataset, contrasts: xr.Dataset) -> list[Grid]:
-    """One grid per metric, with a row for each condition and method."""
-    baseline, labels = contrasts.attrs["baseline"], [*factor_names(results), "method"]
-    interval = f"{contrasts.attrs['level']:.0%} interval"
-    header = [*labels, "difference", interval, "ratio", "p", "pairs"]
-    note = (
-        f"Each method's mean minus, and divided by, that of {baseline}, with paired Monte Carlo "
-        f"standard errors in brackets. Of {_replicates(results)}, the pairs are those where both "
-        "have a value. The interval is the difference's; p is the paired t test's, with Holm's "
-        "correction over the methods of a condition."
-    )
-    places = list(product(cells.conditions(results), cells.labels(contrasts, "estimator")))
-    grids = []
-    for metric in cells.labels(contrasts, "metric"):
-        rows = [
-            (*condition, method, *_contrast_cells(cell))
-            for (condition, method), cell in zip(places, _records(contrasts, metric), strict=True)
+    several = kind == "measure" and len(names) > 1
+    default = [kind] if several or not sheet.factors else ["method"]
+    across, split = _arrangement(sheet, look, default)
+    apart = [name for name in outer if name != "measure" or len(names) == 1]
+    split = [name for name in apart if name not in (*across, *split)] + split
+    found = []
+    for fixed, grid in pivot(sheet, across, split):
+        shown = [
+            each
+            for key, each in zip(keys, quantities, strict=True)
+            if all(fixed.get(name, at) == at for name, at in zip(outer, key, strict=True))
         ]
-        title = f"{_title(results, metric)} against {baseline}"
-        grids.append(Grid(title, header, rows, len(labels), note))
-    return grids
+        subject = sheet.heading(kind, fixed[kind]) if kind in fixed else None
+        title = _title(cells, subject, shown, request) + _where(sheet, fixed, outer)
+        if subject and not request.reduces:
+            title += _aim(shown[0], look)
+        note = notes.quantities_note(cells, shown, request, look)
+        found.append(replace(grid, title=title.removeprefix(", "), note=note))
+    return found
 
 
-def _records(statistics: xr.Dataset, metric: str) -> Iterator[dict[str, Any]]:
-    """One metric's statistics for each condition and method, the method varying fastest."""
-    index = cells.labels(statistics, "metric").index(metric)
-    columns = {
-        str(name): variable.values[..., index].ravel().tolist()
-        for name, variable in statistics.data_vars.items()
-        if variable.dims[-1] == "metric"
-    }
-    return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+def _contrast_grids(cells: Cells, metrics: list[str], baseline: str, look: Look) -> Iterator[Grid]:
+    """One grid per metric, with a row for each condition and method."""
+    baseline, others = rivals(cells, baseline)
+    for metric in metrics:
+        found = contrast(cells, metric, baseline)
+        sheet, places = _sheet({}, cells.conditions, [cells.methods[index] for index in others])
+        across, split = _arrangement(sheet, look, [])
+        sheet.labels[""] = _CONTRAST_COLUMNS
+        for place, cell in zip(places, entries.records(found), strict=True):
+            if not cell["excluded"]:
+                texts = entries.contrast_entries(cell, look, look.decimals(metric))
+                sheet.texts |= {(*place, column): text for column, text in enumerate(texts)}
+        better = cells.results[metric].attrs.get("better")
+        title = f"{metric}{f' ({better} is better)' * bool(better)} against {baseline}"
+        note = notes.contrasts_note(cells, baseline, found, look)
+        for fixed, grid in pivot(sheet, [*across, ""], split):
+            yield replace(grid, title=title + _where(sheet, fixed, {}), note=note)
 
 
-def _summary_cell(cell: dict[str, Any], brackets: str) -> str:
-    if not cell["valid"]:
-        return f"[{shortfall(cell)}]" if cell["failed"] or cell["not_run"] else "n/a"
-    text = _with_shortfall(_estimate(cell["mean"], cell["mcse"], cell[brackets]), cell)
-    return Marked(text) if cell["best"] else text
+def _sheet(
+    outer: dict[str, list[str]], conditions: Conditions, methods: list[str]
+) -> tuple[Sheet, list[Key]]:
+    """An empty sheet, and the rest of the key of each condition and method."""
+    factors = {distinct(name, outer): factor for name, factor in conditions.factors.items()}
+    labels = {name: factor.labels for name, factor in factors.items()}
+    codes = list(zip(*(factor.codes.tolist() for factor in factors.values()), strict=True)) or [()]
+    places = [(*levels, method) for levels, method in product(codes, range(len(methods)))]
+    return Sheet({**outer, **labels, "method": methods}, list(factors)), places
 
 
-def _contrast_cells(cell: dict[str, Any]) -> list[str]:
-    low, high = (numbers.to_error(cell[end], cell["mcse"]) for end in ("low", "high"))
-    return [
-        _with_shortfall(_estimate(cell["difference"], cell["mcse"], cell["mcse"]), cell),
-        "n/a" if math.isnan(cell["low"]) else f"{low} to {high}",
-        _estimate(cell["ratio"], cell["ratio_mcse"], cell["ratio_mcse"]),
-        numbers.p_value(cell["p_holm"]),
-        str(cell["pairs"]),
-    ]
+def _arrangement(sheet: Sheet, look: Look, default: list[str]) -> tuple[list[str], list[str]]:
+    """The dimensions that go across, and those that part the tables.
+
+    Metrics and measures may be tabulated at once, so each passes over the other's dimensions.
+    """
+    known = list(dict.fromkeys([*sheet.labels, "metric", "measure", "estimand"]))
+    across, split = (
+        [name for name in chosen(names, known, "dimension") if name in sheet.labels]
+        if names
+        else []
+        for names in (look.across, look.split)
+    )
+    for name in set(across) & set(split):
+        raise InputError(f"{name} cannot both go across and split the tables")
+    if default and not across:
+        across = [name for name in (*default, *reversed(sheet.labels)) if name not in split][:1]
+        if not across:
+            raise InputError("the tables are split so that nothing is left to go across")
+    return across, split
 
 
-def _estimate(value: float, mcse: float, spread: float) -> str:
-    text = numbers.to_error(value, mcse)
-    if math.isnan(spread):
-        return text
-    return f"{text} ({numbers.significant(spread, 1 if spread == mcse else 2)})"
+def _title(cells: Cells, subject: str | None, shown: Sequence[Quantity], request: Request) -> str:
+    """`subject` is the grid's one metric or measure, if its columns do not name that."""
+    first = shown[0]
+    if subject is None:
+        subject = cells.title if first.estimand is None and not request.reduces else "Performance"
+    estimands = {each.estimand for each in shown}
+    if first.estimand and len(estimands) == 1:
+        subject += f" for {first.estimand}"
+    if request.worst_over is not None:
+        aimless = any(each.better is None and each.common_target is None for each in shown)
+        hint = " (the highest, where nothing says which way is better)" * aimless
+        subject += f", worst over {request.worst_over}" + hint * (request.crossing is None)
+    if request.crossing is not None:
+        return f"{subject}: the {request.crossing} at which it reaches {request.target:g}"
+    return subject
 
 
-def _with_shortfall(text: str, cell: dict[str, Any]) -> str:
-    lost = shortfall(cell)
-    return f"{text} [{lost}]" if lost else text
+def _aim(quantity: Quantity, look: Look) -> str:
+    if quantity.common_target is not None:
+        everywhere = not np.isnan(quantity.target[~quantity.excluded]).any()
+        return f" (target {notes.target_of(quantity, look)})" * everywhere
+    return f" ({quantity.better} is better)" * bool(quantity.better)
 
 
-def _title(results: xr.Dataset, metric: str) -> str:
-    better = cells.direction(results, metric)
-    return f"{metric} ({better} is better)" if better else metric
-
-
-def _replicates(results: xr.Dataset) -> str:
-    count = results.sizes["replicate"]
-    return f"{count} replicate{'s' * (count != 1)}"
-
-
-def _long_csv(
-    results: xr.Dataset, statistics: xr.Dataset, columns: tuple[str, ...], count: str
-) -> str:
-    names = [*columns, count, "failed"]
-    if statistics["not_run"].values.any():
-        names.append("not_run")
-    fixed = ["method", "metric", *("n" if name == count else name for name in names)]
-    header = [*(cells.distinct(name, fixed) for name in factor_names(results)), *fixed]
-    places = product(*(cells.labels(statistics, name) for name in statistics["failed"].dims))
-    values = zip(*(statistics[name].values.ravel().tolist() for name in names), strict=True)
-    return as_csv(header, (place + row for place, row in zip(places, values, strict=True)))
+def _where(sheet: Sheet, fixed: dict[str, int], outer: Mapping[str, object]) -> str:
+    return "".join(
+        f", {sheet.heading(name, at)}" for name, at in fixed.items() if name not in outer
+    )

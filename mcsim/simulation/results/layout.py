@@ -71,13 +71,22 @@ def metric_names(results: xr.Dataset) -> list[str]:
     return [
         str(name)
         for name, variable in results.data_vars.variables.items()
-        if name not in BOOKKEEPING and set(variable.dims) == fits
+        if name not in BOOKKEEPING
+        and set(variable.dims) == fits
+        and not (name == "sampling" and has_sampling(results))
     ]
+
+
+def has_sampling(results: xr.Dataset) -> bool:
+    """Whether there is a variable of `Sampling`. A metric of that name would hold floats."""
+    return "sampling" in results.data_vars and results["sampling"].dtype.kind == "i"
 
 
 def estimand_names(results: xr.Dataset) -> list[str]:
     """The estimands that `results` holds, in the study's order."""
     if "estimate" not in results or "estimand" not in results["estimate"].dims:
+        return []
+    if "estimand" in results["status"].dims:  # a factor of that name
         return []
     return [str(name) for name in results["estimand"].values]
 

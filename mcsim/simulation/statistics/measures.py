@@ -87,6 +87,15 @@ class Replicates:
         low, high = self.interval
         return ~(np.isnan(low) | np.isnan(high))
 
+    def given(self, name: str) -> Floats:
+        """A variable where there is an estimate, with the limits and `df` that are implied."""
+        if name in ("low", "high"):
+            return self.interval[name == "high"]
+        values = (
+            np.where(np.isnan(self.df), np.inf, self.df) if name == "df" else getattr(self, name)
+        )
+        return np.where(self.present, values, np.nan)
+
     def holds(self, value: Floats | float) -> Flags:
         """Whether each interval holds `value`."""
         low, high = self.interval

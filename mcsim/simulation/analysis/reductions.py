@@ -1,0 +1,148 @@
+"""A figure reduced over one factor: its worst case, and the level at which it reaches a target."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import ndtri
+
+from mcsim.contracts import Floats, Integers
+from mcsim.errors import InputError
+from mcsim.simulation.analysis.cells import position
+from mcsim.simulation.analysis.conditions import Factor
+from mcsim.simulation.analysis.quantity import Quantity
+from mcsim.simulation.results.layout import Sampling
+from mcsim.simulation.results.levels import tidied
+from mcsim.simulation.statistics.crossing import Curve, first_crossing
+from mcsim.simulation.statistics.measured import NORMAL_QUANTILE
+from mcsim.simulation.statistics.moments import inner
+from mcsim.simulation.statistics.worst import worst_of
+
+# An infinite mean lies past any target, and this number still has a square.
+_VERY_FAR = 1e100
+
+
+def worst_over(quantity: Quantity, name: str) -> Quantity:
+    """The figure at the factor's worst level: furthest from its target, or else the highest.
+
+    Where higher is better it is the lowest. Levels without a value take no part.
+    """
+    factor = _factor(quantity, name)
+    levels = tidied(factor.levels)
+    worst, groups = _blank(quantity, name)
+    assert quantity.influence is not None
+    influence = np.zeros((len(groups), *quantity.influence.shape[1:]))
+    worst_at = np.full(worst.value.shape, np.nan, dtype=float if factor.is_numeric else object)
+    for (group, method), at in _with_values(quantity, groups).items():
+        targets = quantity.target[at, method]
+        if np.isnan(targets).all():
+            ideal = math.inf if quantity.better == "higher" else -math.inf
+        elif np.isnan(ideal := targets.max()):
+            raise InputError(
+                f"{quantity.name} is a size at some levels of {name} and a power at others, so "
+                "none is the worst. Keep one kind with --at (in Python, results.sel)"
+            )
+        arrays = (quantity.value, quantity.mcse, quantity.low, quantity.high)
+        value, mcse, low, high = (array[at, method] for array in arrays)
+        found = worst_of(value, mcse, low, high, ideal)
+        cell, source = (group, method), (at[found.position], method)
+        worst.value[cell], worst.target[cell] = quantity.value[source], quantity.target[source]
+        worst.mcse[cell], worst.low[cell], worst.high[cell] = found.mcse, found.low, found.high
+        worst.off_target[cell] = found.off_target and worst.sampling[group, 0] == Sampling.SOUND
+        worst.counts["valid"][cell] = quantity.counts["valid"][source]
+        worst_at[cell] = levels[factor.codes[source[0]]]
+        influence[cell] = quantity.influence[source]
+    if quantity.proportion:
+        worst = replace(worst, low=worst.low.clip(0, 1), high=worst.high.clip(0, 1))
+    return replace(worst, influence=influence, worst_at=worst_at)
+
+
+def crossing_of(quantity: Quantity, name: str, target: float) -> Quantity:
+    """The level of a numeric factor at which the figure first reaches `target`."""
+    factor = _factor(quantity, name)
+    if not factor.is_numeric:
+        raise InputError(f"a crossing needs a factor whose levels are numbers, and {name} is not")
+    if not (0 < target < 1 if quantity.proportion else math.isfinite(target)):
+        hint = ": it is a share between 0 and 1, such as 0.8" * quantity.proportion
+        raise InputError(f"{quantity.name} cannot cross {target:g}{hint}")
+    x = np.array(factor.levels, dtype=float)[factor.codes]
+    crossing, groups = _blank(quantity, name)
+    if max(map(len, groups)) < 2:
+        raise InputError(
+            f"a crossing needs two levels of {name} or more in conditions that are otherwise alike"
+        )
+    side = np.zeros(crossing.value.shape)
+    for cell, at in _with_values(quantity, groups).items():
+        at = at[np.argsort(x[at])]
+        crossing.counts["valid"][cell] = quantity.counts["valid"][at, cell[1]].min()
+        if len(at) < 2:
+            continue
+        curve = _curve(quantity, at, cell[1], x[at], target)
+        known = not np.isnan(curve.down + curve.up).any()
+        found = first_crossing(curve if known else curve._replace(down=0 * x[at], up=0 * x[at]))
+        crossing.value[cell] = found.value
+        side[cell] = np.sign(curve.y[0]) if math.isnan(found.value) else 0
+        if known:
+            crossing.low[cell], crossing.high[cell] = found.low, found.high
+    with np.errstate(invalid="ignore"):
+        mcse = (crossing.high - crossing.low) / (2 * NORMAL_QUANTILE)
+    mcse[np.isnan(crossing.value)] = np.nan
+    return replace(crossing, mcse=mcse, side=side, better=None, proportion=False, worst_at=None)
+
+
+def _curve(quantity: Quantity, at: Integers, method: int, x: Floats, target: float) -> Curve:
+    value, low, high = (a[at, method] for a in (quantity.value, quantity.low, quantity.high))
+    if quantity.proportion:
+        # Power is close to straight on the probit scale. Half a replicate keeps 0 and 1 finite.
+        edge = np.minimum(0.5 / quantity.counts["valid"][at, method], min(target, 1 - target) / 2)
+        value, low, high = (ndtri(a.clip(edge, 1 - edge)) for a in (value, low, high))
+        target = ndtri(target)
+    infinite = np.isinf(value)
+    value, low, high = (
+        np.where(infinite, value, a).clip(-_VERY_FAR, _VERY_FAR) for a in (value, low, high)
+    )
+    assert quantity.influence is not None
+    influence = quantity.influence[at, method]
+    correlation = np.nan_to_num(inner(influence[:-1], influence[1:]))
+    return Curve(x, value - target, value - low, high - value, correlation)
+
+
+def _factor(quantity: Quantity, name: str) -> Factor:
+    factors = quantity.conditions.factors
+    position(name, list(factors), "factor")
+    return factors[name]
+
+
+def _blank(quantity: Quantity, name: str) -> tuple[Quantity, list[Integers]]:
+    """A quantity without the factor, to be filled in. Its counts are totals over the levels."""
+    conditions, groups = quantity.conditions.without(name)
+    shape = (len(groups), len(quantity.methods))
+    counts = {
+        reason: np.array([count[group].sum(axis=0) for group in groups])
+        for reason, count in quantity.counts.items()
+    }
+    blank = replace(
+        quantity,
+        conditions=conditions,
+        value=np.full(shape, np.nan),
+        mcse=np.full(shape, np.nan),
+        low=np.full(shape, np.nan),
+        high=np.full(shape, np.nan),
+        target=np.full(shape, np.nan),
+        best=np.zeros(shape, dtype=bool),
+        off_target=np.zeros(shape, dtype=bool),
+        counts=counts,
+        sampling=np.array([quantity.sampling[group].max(axis=0) for group in groups]),
+        sd=None,
+    )
+    return blank, groups
+
+
+def _with_values(quantity: Quantity, groups: list[Integers]) -> dict[tuple[int, int], Integers]:
+    """For each group and method that has any, the conditions in which it has a value."""
+    present = ~np.isnan(quantity.value)
+    return {
+        (index, method): group[present[group, method]]
+        for index, group in enumerate(groups)
+        for method in np.flatnonzero(present[group].any(axis=0)).tolist()
+    }
