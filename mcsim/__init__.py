@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from mcsim.simulation.report.page import write_report as write_report
     from mcsim.simulation.report.plots import plot as plot
     from mcsim.simulation.report.tables import table as table
+    from mcsim.simulation.results.frames import from_frame as from_frame
     from mcsim.simulation.results.layout import open_results as open_results
     from mcsim.simulation.study.schema import Study as Study
 
@@ -36,6 +37,7 @@ _HOMES = {
     "Study": "mcsim.simulation.study.schema",
     "compare": "mcsim.simulation.analysis.contrasts",
     "crossing": "mcsim.simulation.analysis.request",
+    "from_frame": "mcsim.simulation.results.frames",
     "metric": "mcsim.contracts",
     "open_results": "mcsim.simulation.results.layout",
     "performance": "mcsim.simulation.analysis.performance",

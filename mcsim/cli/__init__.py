@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from mcsim.cli import fit, listing, new, plot, replay, report, reproduce, run, table
+from mcsim.cli import export, fit, listing, new, plot, replay, report, reproduce, run, table
 from mcsim.errors import InputError, RunError
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ app.command()(run.run)
 app.command()(table.table)
 app.command()(plot.plot)
 app.command()(report.report)
+app.command()(export.export)
 app.command()(reproduce.reproduce)
 app.command()(replay.replay)
 app.command()(fit.fit)

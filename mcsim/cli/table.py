@@ -1,5 +1,7 @@
 """`mcsim table`: a study's means, contrasts or performance measures, on standard output."""
 
+import shutil
+import sys
 from typing import Annotated
 
 import typer
@@ -66,12 +68,15 @@ def table(
     label: Annotated[str | None, typer.Option(metavar="KEY", help="LaTeX's \\label.")] = None,
 ) -> None:
     """Print a study's means, paired contrasts or performance measures."""
+    from mcsim.render.formats import TEXT_WIDTH
     from mcsim.simulation.analysis.cells import chosen_methods
     from mcsim.simulation.report import tables
 
     shown = selected(results, at)
     if method:
         shown = shown.isel(estimator=chosen_methods(shown, method, baseline))
+    if width is None and format == "text" and sys.stdout.isatty():
+        width = max(shutil.get_terminal_size().columns - 1, TEXT_WIDTH)
     text = tables.table(
         shown,
         format,

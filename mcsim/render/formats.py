@@ -8,17 +8,29 @@ import re
 import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 
 from mcsim.render import escape
 from mcsim.render.grid import Grid, Marked, aligned, as_text, column_widths, fitted
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 TEXT_WIDTH = 80
-# Characters of a small table that fit the article class's line, and rows that fit its page.
-LATEX_WIDTH = 79
+# Digits of a small table that fit the article class's line, and rows that fit its page.
+LATEX_WIDTH = 81
 LATEX_HEIGHT = 40
-_WIDTHS = {"text": TEXT_WIDTH, "latex": LATEX_WIDTH}
+# Characters' widths in digits, in Computer Modern. Any other is taken to be as wide as a capital.
+_LATEX_LENGTHS = (
+    dict.fromkeys(".,:;il", 0.56)
+    | dict.fromkeys(" -fj[]", 0.67)
+    | dict.fromkeys("()_Irst", 0.8)
+    | dict.fromkeys("0123456789acegovxyz/–†", 1.0)
+    | dict.fromkeys("bdhknpqu", 1.12)
+    | dict.fromkeys("mMW%", 1.8)
+)
 
 
 def render(parts: Sequence[Grid | str], format: str = "text", width: int | None = None) -> str:
@@ -29,13 +41,12 @@ def render(parts: Sequence[Grid | str], format: str = "text", width: int | None 
     default those of a terminal and of a page.
     """
     write_grid, write_paragraph = _WRITERS[format]
-    width = _WIDTHS.get(format) if width is None or format not in _WIDTHS else width
     blocks = []
     for part, following in zip(parts, [*parts[1:], None], strict=False):
         if isinstance(part, str):
             blocks.append(write_paragraph(part))
             continue
-        *first, last = fitted(part, width, gap=1) if width else [part]
+        *first, last = _panels(part, format, width)
         blocks += map(write_grid, [*(replace(panel, note="") for panel in first), last])
         shared = isinstance(following, Grid) and following.note == part.note
         if part.note and not shared and format != "latex":
@@ -43,12 +54,26 @@ def render(parts: Sequence[Grid | str], format: str = "text", width: int | None 
     return "\n\n".join(blocks)
 
 
+def _panels(grid: Grid, format: str, width: int | None) -> list[Grid]:
+    if format == "text" and width != 0:
+        return fitted(grid, width or TEXT_WIDTH, 1, cell_len)
+    if format == "latex" and width != 0:
+        return fitted(grid, width or LATEX_WIDTH, 1.9, _latex_length)
+    return [grid]
+
+
+def _latex_length(text: str) -> float:
+    """The width of a cell as `as_text` gives it, in which a last star stands for bold type."""
+    length = sum(_LATEX_LENGTHS.get(character, 1.56) for character in text.removesuffix("*"))
+    return length * 1.16 if text.endswith("*") else length
+
+
 def as_csv(header: Sequence[str], records: Iterable[Sequence[object]]) -> str:
     """Records as CSV, with numbers in full and NaN as an empty cell."""
 
     def cell(value: object) -> object:
         if isinstance(value, str):
-            return escape.spreadsheet(escape.plain(value))
+            return _csv_text(value)
         return "" if isinstance(value, float) and math.isnan(value) else value
 
     text = io.StringIO()
@@ -56,6 +81,18 @@ def as_csv(header: Sequence[str], records: Iterable[Sequence[object]]) -> str:
     writer.writerow(map(cell, header))
     writer.writerows(map(cell, record) for record in records)
     return text.getvalue().removesuffix("\n")
+
+
+def frame_as_csv(frame: "pd.DataFrame", header: bool) -> str:
+    """As `as_csv`, for many rows whose text columns are categorical. It ends in a line break."""
+    for name in frame.select_dtypes("category"):
+        frame = frame.assign(**{name: frame[name].map(_csv_text)})
+    names = list(map(_csv_text, frame.columns))
+    return frame.to_csv(header=header and names, index=False, lineterminator="\n")
+
+
+def _csv_text(text: str) -> str:
+    return escape.spreadsheet(escape.plain(text))
 
 
 def _text_paragraph(text: str) -> str:

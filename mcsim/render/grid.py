@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
+from typing import Any
 
 from rich.cells import cell_len
 
@@ -68,25 +69,25 @@ def as_text(cell: str) -> str:
     return plain(cell) + "*" * isinstance(cell, Marked)
 
 
-def column_widths(grid: Grid) -> list[int]:
-    """The characters that each column takes as text."""
-    rows = (row for row in aligned(grid, as_text, " ") if not grid.is_subheading(row))
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+def column_widths(grid: Grid, length: Callable[[str], Any] = cell_len) -> list[Any]:
+    """The `length` that each column takes; by default, its characters as text."""
+    rows = (row for row in aligned(grid, as_text, "0") if not grid.is_subheading(row))
+    widths = [max(map(length, column)) for column in zip(*rows, strict=True)]
     for row in grid.spans():
         end = 0
         for text, count in row:
             end += count
-            widths[end - 1] += max(cell_len(text) - sum(widths[end - count : end]) - count + 1, 0)
+            widths[end - 1] += max(length(text) - sum(widths[end - count : end]) - count + 1, 0)
     return widths
 
 
-def fitted(grid: Grid, width: int, gap: int) -> list[Grid]:
-    """`grid` within `width` characters where that can be done, with `gap` between columns.
+def fitted(grid: Grid, width: int, gap: float, length: Callable[[str], float]) -> list[Grid]:
+    """`grid` within a `length` of `width` where that can be done, with `gap` between columns.
 
     Leading label columns become subheadings if that is enough. Otherwise the number columns are
     shared among several grids.
     """
-    widths = [own + gap for own in column_widths(grid)]
+    widths = [own + gap for own in column_widths(grid, length)]
     room = width + gap
     for count in range(max(grid.labels, 1)):
         if sum(widths[count:]) <= room:
@@ -117,7 +118,7 @@ def _folded(grid: Grid, count: int) -> Grid:
     return replace(grid, header=header, rows=rows, labels=grid.labels - count, spanners=spanners)
 
 
-def _runs(widths: Sequence[int], start: int, room: int) -> Iterator[slice]:
+def _runs(widths: Sequence[float], start: int, room: float) -> Iterator[slice]:
     for end in range(start + 1, len(widths) + 1):
         if end == len(widths) or sum(widths[start : end + 1]) > room:
             yield slice(start, end)

@@ -12,7 +12,7 @@ from mcsim.render import numbers
 from mcsim.render.grid import Marked
 from mcsim.simulation.analysis.cells import position
 from mcsim.simulation.analysis.quantity import Quantity
-from mcsim.simulation.report.shortfall import shortfall
+from mcsim.simulation.report.shortfall import REASONS, shortfall
 from mcsim.simulation.results.levels import short_labels
 
 BRACKETS = {
@@ -70,6 +70,17 @@ def records(arrays: Mapping[str, Any]) -> Iterator[Record]:
     """The arrays' values for each condition and method, the method varying fastest."""
     columns = {name: array.ravel().tolist() for name, array in arrays.items() if array is not None}
     return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+
+
+def shared_counts(quantities: Sequence[Quantity]) -> dict[str, Any]:
+    """The counts of a shortfall that all the quantities have in common."""
+    return {
+        reason: count
+        for reason, count in quantities[0].counts.items()
+        if reason in REASONS
+        and count.any()
+        and all(np.array_equal(count, each.counts[reason]) for each in quantities)
+    }
 
 
 def entries(quantity: Quantity, look: Look) -> Iterator[str]:

@@ -17,10 +17,11 @@ from mcsim.simulation.report.shortfall import LEFT_OUT, sampling_note
 def quantities_note(cells: Cells, shown: Sequence[Quantity], request: Request, look: Look) -> str:
     """For a table of means or measures."""
     are_means = shown[0].estimand is None
-    noun = "level" if request.crossing else "mean" if are_means else "measure"
+    noun = "level" if request.crossing else "mean" if are_means else "figure"
     kinds = {look.brackets_of(each) for each in shown}
     brackets = "; for a proportion, ".join(words for k, words in BRACKETS.items() if k in kinds)
-    note = f"{noun.capitalize()}{f' ({brackets})' * bool(brackets)} over {replicates(cells)}"
+    subject = "Performance" if noun == "figure" else noun.capitalize()
+    note = f"{subject}{f' ({brackets})' * bool(brackets)} over {replicates(cells)}"
     if look.digits is None:
         note += f", with each {noun} rounded at the first digit of its Monte Carlo standard error"
     note += "."
@@ -78,7 +79,7 @@ def target_of(quantity: Quantity, look: Look) -> str:
 def _shortfalls(counts: Mapping[str, Integers], kind: str, cells: Cells) -> str:
     note = ""
     if any(counts[reason].any() for reason in LEFT_OUT):
-        note += " Square brackets count the replicates left out."
+        note += " Replicates that gave no value are counted, and left out."
     if counts["not_applicable"].any():
         note += f" n/a: the {kind} does not apply."
     if counts["not_converged"].any():

@@ -21,6 +21,7 @@ from mcsim.simulation.report import entries, notes
 from mcsim.simulation.report.entries import Look
 from mcsim.simulation.report.pivot import Key, Sheet, pivot
 from mcsim.simulation.report.records import long_csv
+from mcsim.simulation.report.shortfall import shortfall
 
 FORMATS = ("text", "markdown", "latex", "csv")
 _CONTRAST_COLUMNS = ["difference", "95% interval", "ratio", "p", "pairs"]
@@ -130,13 +131,21 @@ def quantity_grids(
         (estimands.index(each.estimand or ""), list(names).index(each.name))[-len(outer) :]
         for each in quantities
     ]
-    for key, each in zip(keys, quantities, strict=True):
-        texts = zip(places, entries.entries(each, look), each.excluded.flat, strict=True)
-        sheet.texts |= {key + place: text for place, text, excluded in texts if not excluded}
-
     several = kind == "measure" and len(names) > 1
     default = [kind] if several or not sheet.factors else ["method"]
     across, split = _arrangement(sheet, look, default)
+    # Measures side by side share their fits, whose shortfall gets a column of its own.
+    shared = entries.shared_counts(quantities) if several and across == [kind] else {}
+    sheet.labels[kind].append("replicates")
+    for key, each in zip(keys, quantities, strict=True):
+        own = {reason: count * (reason not in shared) for reason, count in each.counts.items()}
+        columns = {key: entries.entries(replace(each, counts=own), look)}
+        if shared:
+            columns[*key[:-1], len(names)] = map(shortfall, entries.records(shared))
+        for column, texts in columns.items():
+            kept = zip(places, texts, each.excluded.flat, strict=True)
+            sheet.texts |= {column + place: text for place, text, excluded in kept if not excluded}
+
     apart = [name for name in outer if name != "measure" or len(names) == 1]
     split = [name for name in apart if name not in (*across, *split)] + split
     found = []
@@ -150,7 +159,10 @@ def quantity_grids(
         title = _title(cells, subject, shown, request) + _where(sheet, fixed, outer)
         if subject and not request.reduces:
             title += _aim(shown[0], look)
-        note = notes.quantities_note(cells, shown, request, look)
+        # Grids that read alike get the same note, which is then printed once.
+        brackets = set(map(look.brackets_of, shown))
+        alike = [each for each in quantities if look.brackets_of(each) in brackets]
+        note = notes.quantities_note(cells, alike, request, look)
         found.append(replace(grid, title=title.removeprefix(", "), note=note))
     return found
 

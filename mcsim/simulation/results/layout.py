@@ -43,6 +43,8 @@ FORMAT_VERSION = 2
 BOOKKEEPING = ("seconds", "status", "message")
 ESTIMAND_VARIABLES = ("estimate", "se", "df", "low", "high", "p_value", "truth")
 NOT_CONVERGED = "the fit did not converge"
+# The attribute `study` of results that were not run here.
+IMPORTED = "# Imported from a table."
 
 
 class Status(IntEnum):
@@ -55,6 +57,14 @@ class Status(IntEnum):
     NON_FINITE = 2
     CRASHED = 3
     TIMED_OUT = 4
+
+
+def status_attributes() -> dict[str, Any]:
+    """What the values of `status` mean, by the CF conventions."""
+    import numpy as np
+
+    meanings = " ".join(status.name.lower() for status in Status)
+    return {"flag_values": np.array(list(Status), np.int8), "flag_meanings": meanings}
 
 
 class Sampling(IntEnum):

@@ -104,16 +104,17 @@ def _shape_limits(curve: Curve, after: int, chord: float) -> tuple[float, float]
     left, right = errors[:-1], errors[1:]
     noise = np.sqrt(np.abs(left**2 + right**2 - 2 * curve.correlation * left * right)) / widths
 
+    if len(slopes) == 1:
+        return x[0], x[1]
     extended = []
     for neighbour, shared in ((step - 1, step), (after, after)):
-        if 0 <= neighbour < len(slopes):
-            # Only the part of a bend that exceeds the noise counts.
-            doubt = NORMAL_QUANTILE * (noise[neighbour] + noise[step])
-            slope = np.clip(slopes[step], slopes[neighbour] - doubt, slopes[neighbour] + doubt)
-            run = -y[shared] / max(slope, 0.0) if y[shared] else 0.0
-            extended.append(float(np.clip(x[shared] + run, x[step], x[after])))
-    if not extended:
-        return x[0], x[1]
+        if not 0 <= neighbour < len(slopes):  # the end of the grid may bend as the other side does
+            neighbour = 2 * step - neighbour
+        # Only the part of a bend that exceeds the noise counts.
+        doubt = NORMAL_QUANTILE * (noise[neighbour] + noise[step])
+        slope = np.clip(slopes[step], slopes[neighbour] - doubt, slopes[neighbour] + doubt)
+        run = -y[shared] / max(slope, 0.0) if y[shared] else 0.0
+        extended.append(float(np.clip(x[shared] + run, x[step], x[after])))
     if min(extended) > chord:
         return chord, min(extended)
     if max(extended) < chord:

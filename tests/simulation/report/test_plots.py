@@ -9,11 +9,12 @@ from matplotlib.text import Text
 
 import mcsim
 from mcsim.render import style
-from mcsim.simulation.report.plots import KINDS
+from mcsim.simulation.report.plots import DISTRIBUTIONS, SERIES
 from mcsim.simulation.results.layout import Status
 from tests.handmade import AWKWARD, awkward, handmade
 
 pytestmark = pytest.mark.filterwarnings("error")
+KINDS = (*DISTRIBUTIONS, *SERIES)
 
 
 def texts(figure):
