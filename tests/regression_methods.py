@@ -11,9 +11,11 @@ ROBUST = ALL[2:]
 HIGH_BREAKDOWN = ALL[4:]
 
 
-def fit(method, X, y, names=None, seed=0, **parameters):
+def fit(method, X, y, names=None, seed=0, weights=None, **parameters):
     function = resolve_name(catalogue.METHODS[method])
-    return function(Sample(X, y, names=names), np.random.default_rng(seed), **parameters)
+    return function(
+        Sample(X, y, names=names, weights=weights), np.random.default_rng(seed), **parameters
+    )
 
 
 def line(fitted):

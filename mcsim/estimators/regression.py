@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 
 from mcsim.contracts import Floats
-from mcsim.estimators.base import FlagsOutliers, LinearEstimator
+from mcsim.estimators.base import FlagsOutliers, LinearEstimator, TakesWeights
 from mcsim.methods.regression.classical import ols, wls
 from mcsim.methods.regression.huber import huber
 from mcsim.methods.regression.krr import Rule, krr
@@ -13,6 +13,7 @@ from mcsim.methods.regression.l1 import l1
 from mcsim.methods.regression.lts import lts
 from mcsim.methods.regression.mm import mm
 from mcsim.methods.regression.reweighting import Stopping
+from mcsim.methods.regression.sandwich import Covariance
 
 
 class _Regression(LinearEstimator):
@@ -34,9 +35,21 @@ class _Regression(LinearEstimator):
         return self._by_response("standard_errors")
 
     @property
-    def degrees_of_freedom_(self) -> float:
-        """Of the t quantile for intervals; infinite means normal."""
-        return min(np.min(fit.degrees_of_freedom) for fit in self._fitted.fits)
+    def covariance_(self) -> Floats:
+        """(p + 1, p + 1) array of the coefficients, the intercept's first."""
+        return self._by_response("covariance")
+
+    @property
+    def degrees_of_freedom_(self) -> float | Floats:
+        """Of the t quantile for intervals; infinite means normal.
+
+        Where they differ by coefficient, they have the shape of `standard_errors_`.
+        """
+        each = [fit.degrees_of_freedom for fit in self._fitted.fits]
+        if not any(map(np.ndim, each)):
+            return min(each)
+        shape = self.standard_errors_.shape
+        return np.array([np.broadcast_to(values, shape[-1]) for values in each]).reshape(shape)
 
     @property
     def converged_(self) -> bool:
@@ -48,7 +61,7 @@ class _Regression(LinearEstimator):
         return values[0] if self.coef_.ndim == 1 else np.array(values)
 
 
-class OLS(_Regression):
+class OLS(TakesWeights, _Regression):
     """Ordinary least squares.
 
     Parameters
@@ -62,24 +75,28 @@ class OLS(_Regression):
         self.covariance = covariance
 
 
-class WLS(_Regression):
+class WLS(TakesWeights, _Regression):
     """Least squares with weights 1 / leverage. It does not resist outlying responses."""
 
     _method = wls
 
 
-class Huber(FlagsOutliers, _Regression):
+class Huber(FlagsOutliers, TakesWeights, _Regression):
     """Huber's M-estimator. It resists outlying responses, but not leverage points.
 
     Parameters
     ----------
     stopping : "published" stops by the defaults of MASS::rlm
+    covariance : "published" gives the standard errors of MASS::rlm, which assume equal variances
     """
 
     _method = huber
 
-    def __init__(self, *, stopping: Stopping = "converged") -> None:
+    def __init__(
+        self, *, stopping: Stopping = "converged", covariance: Covariance = "adjusted"
+    ) -> None:
         self.stopping = stopping
+        self.covariance = covariance
 
 
 class L1(FlagsOutliers, _Regression):
@@ -96,34 +113,51 @@ class L1(FlagsOutliers, _Regression):
         self.random_state = random_state
 
 
-class _Search(FlagsOutliers, _Regression):
-    def __init__(self, *, starts: int = 500, random_state: Any = 0) -> None:
-        self.starts = starts
-        self.random_state = random_state
-
-
-class MM(_Search):
+class MM(FlagsOutliers, _Regression):
     """The MM-estimator, with 50% breakdown and 95% efficiency at the normal.
 
     Parameters
     ----------
     starts : the number of random starts in the search for the S-estimate
+    covariance : "published" gives the standard errors of R's lmrob, which need many rows
     random_state : a seed, a NumPy generator, or None for a fresh stream
     """
 
     _method = mm
 
+    def __init__(
+        self, *, starts: int = 500, covariance: Covariance = "adjusted", random_state: Any = 0
+    ) -> None:
+        self.starts = starts
+        self.covariance = covariance
+        self.random_state = random_state
 
-class LTS(_Search):
+
+class LTS(FlagsOutliers, _Regression):
     """Reweighted least trimmed squares, with 50% breakdown.
 
     Parameters
     ----------
     starts : the number of random starts in the search
+    correction : whether the scales get their small-sample factors, as in R's ltsReg
+    covariance : "published" gives the standard errors of R's ltsReg, which are too small
     random_state : a seed, a NumPy generator, or None for a fresh stream
     """
 
     _method = lts
+
+    def __init__(
+        self,
+        *,
+        starts: int = 500,
+        correction: bool = True,
+        covariance: Covariance = "adjusted",
+        random_state: Any = 0,
+    ) -> None:
+        self.starts = starts
+        self.correction = correction
+        self.covariance = covariance
+        self.random_state = random_state
 
 
 class KRR(FlagsOutliers, _Regression):
@@ -134,6 +168,7 @@ class KRR(FlagsOutliers, _Regression):
     width : a number in squared units of y, or a rule. Only "robust" resists leverage points
     starts : the number of random starts in the search for the S-estimate
     stopping : "published" stops by the rule of the method's authors
+    covariance : "published" gives their standard errors, which need many rows
     random_state : a seed, a NumPy generator, or None for a fresh stream
     """
 
@@ -145,9 +180,11 @@ class KRR(FlagsOutliers, _Regression):
         width: Rule | float = "robust",
         starts: int = 500,
         stopping: Stopping = "converged",
+        covariance: Covariance = "adjusted",
         random_state: Any = 0,
     ) -> None:
         self.width = width
         self.starts = starts
         self.stopping = stopping
+        self.covariance = covariance
         self.random_state = random_state

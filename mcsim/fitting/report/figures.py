@@ -172,8 +172,8 @@ def _coefficients(model: Model, labels: Sequence[object]) -> style.Figure:
             continue
         reach = None
         if model.standard_errors is not None:
-            quantile = stdtrit(model.fits[j].degrees_of_freedom, 0.975)
-            reach, title = quantile * model.standard_errors[1:, j], f"{title}, with 95% interval"
+            reach = stdtrit(model.fits[j].degrees_of_freedom, 0.975) * model.standard_errors[:, j]
+            reach, title = reach[1:], f"{title}, with 95% interval"
         axes.axvline(0, color=style.INK, linewidth=0.6)
         axes.errorbar(coef, range(p), xerr=reach, fmt="o", color=style.colour(0))
         axes.set_yticks(range(p), names)

@@ -1,6 +1,7 @@
 """Least squares: ordinary, and weighted by the inverse of each row's leverage."""
 
 import math
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -8,20 +9,23 @@ import numpy as np
 from mcsim.contracts import Fit, Floats, Sample, checked_by
 from mcsim.errors import InputError
 from mcsim.methods.inputs import check_choice
-from mcsim.methods.regression.design import Design, check_shape
+from mcsim.methods.regression.design import Design
 from mcsim.methods.regression.least_squares import (
     RESIDUALS,
     add_solution,
     factorise,
-    invert,
+    inverse_root,
     leverages,
     normal_equations,
-    sandwich,
+    plain_sandwich,
 )
+from mcsim.methods.regression.result import RegressionFit
+from mcsim.methods.regression.shape import check_shape
+from mcsim.methods.regression.weighted import fit_weighted
 from mcsim.methods.traits import Traits
 
 
-@Traits(resists="nothing", standard_errors=True)
+@Traits(resists="nothing", standard_errors=True, prior_weights=True)
 @checked_by(check_shape)
 def ols(
     sample: Sample,
@@ -36,37 +40,45 @@ def ols(
     covariance : the standard errors; "hc3" allows the errors unequal variances
     """
     check_choice("covariance", covariance, ("classical", "hc3"))
-    design = Design(sample, resists="nothing")
-    residuals = design.table[RESIDUALS]
-    variance = residuals.dot(residuals) / (design.n - design.p)
-    if covariance == "hc3":
-        errors = design.standard_errors(_hc3(design))
-    else:
-        errors = design.standard_errors(design.inverse, variance)
-    return design.fit(design.coef, math.sqrt(variance), design.table[0].copy(), errors)
+    return fit_weighted(partial(_ols, covariance == "hc3"), sample)
 
 
-@Traits(resists="nothing", standard_errors=True)
+@Traits(resists="nothing", standard_errors=True, prior_weights=True)
 @checked_by(check_shape)
 def wls(sample: Sample, rng: np.random.Generator) -> Fit:
     """Least squares with weights 1 / leverage, as in the KRR paper. It ignores outlying y."""
-    design = Design(sample, resists="nothing")
-    table, coef = design.table, design.coef
+    return fit_weighted(_wls, sample)
+
+
+def _ols(hc3: bool, sample: Sample, prior: Floats | None) -> RegressionFit:
+    design = Design(sample, resists="nothing", prior=prior)
+    weights, residuals = design.prior.copy(), design.table[RESIDUALS]
+    scores = residuals if prior is None else weights * residuals
+    variance = scores.dot(residuals) / design.freedom
+    covariance = _hc3(design, scores) if hc3 else variance * design.inverse
+    return design.fit(design.coef, math.sqrt(variance), weights, design.uncertainty(covariance))
+
+
+def _wls(sample: Sample, prior: Floats | None) -> RegressionFit:
+    design = Design(sample, resists="nothing", prior=prior)
+    table, n, p, coef = design.table, design.n, design.p, design.coef
     weights = leverages(table, design.inverse)
-    np.reciprocal(weights[: design.n], out=weights[: design.n])
+    np.divide(design.prior[:n], weights[:n], out=weights[:n])
     products = normal_equations(table, weights)
-    squares = products[design.p, design.p]
-    factorise(products, design.p)
-    variance = max(squares - add_solution(products, coef), 0.0) / (design.n - design.p)
-    errors = design.standard_errors(invert(products, design.p), variance)
-    return design.fit(coef, math.sqrt(variance), weights, errors)
+    squares = products[p, p]
+    factorise(products, p)
+    variance = max(squares - add_solution(products, coef), 0.0) / design.freedom
+    root = inverse_root(products, p)
+    uncertainty = design.uncertainty(variance * root.dot(root.T))
+    return design.fit(coef, math.sqrt(variance), weights, uncertainty)
 
 
-def _hc3(design: Design) -> Floats:
-    slack = 1 - leverages(design.table, design.inverse)
+def _hc3(design: Design, scores: Floats) -> Floats:
+    inverse = design.inverse
+    slack = 1 - design.prior * leverages(design.table, inverse)
     if slack.min() < 1e-8:
         raise InputError(
             f"HC3 standard errors do not exist, because row {slack.argmin() + 1} alone "
             "determines a coefficient"
         )
-    return sandwich(design.table, design.inverse, design.table[RESIDUALS] / slack)
+    return plain_sandwich(design.table, inverse, scores / slack)

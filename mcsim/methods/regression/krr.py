@@ -1,20 +1,36 @@
 """Kernel robust regression: least squares reweighted by a Gaussian kernel of the residuals."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Literal, get_args
 
 import numpy as np
 from annotated_types import Gt
 
-from mcsim.contracts import Fit, Sample, checked_by
+from mcsim.contracts import Fit, Floats, Sample, checked_by
 from mcsim.errors import InputError, ParameterError
 from mcsim.methods.inputs import check_choice
-from mcsim.methods.regression.design import Design, check_shape
-from mcsim.methods.regression.least_squares import RESIDUALS, sandwich
-from mcsim.methods.regression.outcomes import exact_fit, flag, on_plane, warn_of_ties
-from mcsim.methods.regression.reweighting import GAUSSIAN, Stopping, reweight, stops_early
+from mcsim.methods.regression.design import Design
+from mcsim.methods.regression.least_squares import RESIDUALS, plain_sandwich
+from mcsim.methods.regression.outcomes import (
+    exact_fit,
+    grid_scale,
+    on_plane,
+    robust_fit,
+    warn_of_ties,
+)
+from mcsim.methods.regression.result import Uncertainty
+from mcsim.methods.regression.reweighting import Stopping, reweight_gaussian, stops_early
+from mcsim.methods.regression.sandwich import (
+    Covariance,
+    Derivatives,
+    is_published,
+    redescending_uncertainty,
+)
 from mcsim.methods.regression.scales import median_scale
 from mcsim.methods.regression.search import FAST_S, Starts
+from mcsim.methods.regression.shape import check_shape
 from mcsim.methods.regression.widths import width_by
 from mcsim.methods.traits import Traits
 
@@ -37,6 +53,7 @@ def krr(
     width: Rule | Annotated[float, Gt(0)] = "robust",
     starts: Starts = 500,
     stopping: Stopping = "converged",
+    covariance: Covariance = "adjusted",
 ) -> Fit:
     """Kernel robust regression, with weights exp(-r² / g).
 
@@ -47,8 +64,9 @@ def krr(
         and so break down under leverage points.
     starts : the number of random starts in the search for the S-estimate
     stopping : "published" stops by the rule of the method's authors
+    covariance : "published" gives their standard errors, which need many rows
     """
-    early = stops_early(stopping)
+    early, published = stops_early(stopping), is_published(covariance)
     if isinstance(width, str):
         check_choice("width", width, get_args(Rule))
     elif not 0 < width < math.inf:
@@ -58,6 +76,7 @@ def krr(
     table, n, floor = design.table, design.n, design.resolution
     if width == "robust":
         scale, found, coef = FAST_S.minimise(design, rng, starts)
+        scale = grid_scale(design, scale)
         if scale <= floor:
             return exact_fit(design, coef)
         warn_of_ties(design)
@@ -72,9 +91,9 @@ def krr(
             radius = math.sqrt(width) / design.unit
     radius = max(radius, floor)
 
-    weights, _, converged = reweight(table, n, coef, GAUSSIAN, radius, early, floor)
+    weights, converged = reweight_gaussian(table, n, coef, radius, early)
     if width != "robust":
-        scale = median_scale(table[RESIDUALS], n)
+        scale = grid_scale(design, median_scale(table[RESIDUALS], n))
         if np.count_nonzero(weights > 1e-6) <= design.p:
             raise InputError(
                 f"a width of {(radius * design.unit) ** 2:.3g} gives weight to too few rows for "
@@ -82,9 +101,28 @@ def krr(
             )
         if scale <= floor and np.count_nonzero(on_plane(design)) > design.p:
             return exact_fit(design, coef)
-    curvature = weights * (1 - 2 * (table[RESIDUALS] / radius) ** 2)
-    inverse = design.inverse_of(curvature, "" if width == "robust" else "; try a larger width")
-    errors = design.standard_errors(sandwich(table, inverse, weights * table[RESIDUALS]))
-    fit = design.fit(coef, scale, weights, errors, flag(design, scale), found and converged)
-    fit.degrees_of_freedom = math.inf
-    return fit
+    advice = "" if width == "robust" else "; try a larger width"
+    design.check_determined(weights, advice)
+    kernel_scale = radius / math.sqrt(_EFFICIENT_WIDTH)
+    uncertainty: Callable[[], Uncertainty] = (
+        _published_uncertainty(design, kernel_scale, advice)
+        if published
+        else partial(redescending_uncertainty, design, coef, kernel_scale, _gaussian)
+    )
+    return robust_fit(design, coef, scale, weights, uncertainty, found and converged)
+
+
+def _gaussian(scaled: Floats) -> Derivatives:
+    """The weights and curvature of the efficient kernel, for residuals in scales."""
+    exponent = scaled * scaled / _EFFICIENT_WIDTH
+    weights = np.exp(-exponent)
+    return Derivatives(weights, weights * (1 - 2 * exponent))
+
+
+def _published_uncertainty(design: Design, scale: float, advice: str) -> Callable[[], Uncertainty]:
+    """The plain sandwich, with normal quantiles."""
+    residuals = design.table[RESIDUALS]
+    weights, curvature = _gaussian(residuals / scale)
+    inverse = design.inverse_of(curvature, advice)
+    covariance = plain_sandwich(design.table, inverse, weights * residuals)
+    return partial(design.frame.uncertainty, covariance, math.inf)

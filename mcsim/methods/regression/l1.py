@@ -1,39 +1,34 @@
 """Least absolute deviations, or median regression."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
-from mcsim.contracts import Fit, Flags, Floats, Sample, checked_by
+from mcsim.contracts import Fit, Floats, Sample, checked_by
 from mcsim.kernels.draws import Stream, stream_from
 from mcsim.kernels.jit import kernel
 from mcsim.kernels.quickselect import select_pair
-from mcsim.methods.regression.design import Design, check_shape
-from mcsim.methods.regression.least_squares import RESIDUALS, set_residuals
-from mcsim.methods.regression.outcomes import CUTOFF, on_plane, warn_of_ties
+from mcsim.methods.regression.design import Design
+from mcsim.methods.regression.least_squares import (
+    RESIDUALS,
+    RESPONSE,
+    plain_sandwich,
+    set_residuals,
+)
+from mcsim.methods.regression.outcomes import (
+    exact_fit,
+    grid_scale,
+    one_step_off,
+    robust_fit,
+)
+from mcsim.methods.regression.result import Uncertainty
+from mcsim.methods.regression.sandwich import Hat, satterthwaite
 from mcsim.methods.regression.scales import QUARTILE, magnitudes
+from mcsim.methods.regression.shape import check_shape
 from mcsim.methods.regression.simplex import least_absolute, refits
 from mcsim.methods.traits import Traits
 
 _RESAMPLES = 200
-
-
-class _FitWithBootstrap(Fit):
-    """A fit whose standard errors, which cost hundreds of fits, are computed when first read."""
-
-    __slots__ = ("_errors",)
-    _errors: Floats | Callable[[], Floats] | None
-
-    @property
-    def standard_errors(self) -> Floats | None:
-        if callable(self._errors):
-            self._errors = self._errors()
-        return self._errors
-
-    @standard_errors.setter
-    def standard_errors(self, errors: Floats | Callable[[], Floats] | None) -> None:
-        self._errors = errors
 
 
 @Traits(resists="responses", standard_errors=True)
@@ -46,33 +41,41 @@ def l1(sample: Sample, rng: np.random.Generator) -> Fit:
     design = Design(sample, resists="responses")
     jittered = np.zeros(design.p)
     coef, optimal = least_absolute(design.table, design.n, jittered)
-    scale, weights, outliers = _describe(design.table, design.n, coef)
+    scale = grid_scale(design, _scale(design.table, design.n, coef))
+    uncertainty = partial(_bootstrap, design, coef, scale, jittered, stream_from(rng))
     if scale <= design.resolution:
-        scale, outliers = 0.0, ~on_plane(design)[: design.n]
-        weights = np.where(outliers, 0.0, 1.0)
-        warn_of_ties(design, outliers)
-    fit = design.fit(coef, scale, weights, None, outliers, optimal, _FitWithBootstrap)
-    fit._errors = partial(_bootstrap, design, jittered, stream_from(rng))  # type: ignore[attr-defined]
-    return fit
+        return exact_fit(design, coef, uncertainty)
+    weights = scale / np.maximum(np.abs(design.residuals), scale)
+    return robust_fit(design, coef, scale, weights, uncertainty, optimal)
 
 
 @kernel
-def _describe(table: Floats, n: int, coef: Floats) -> tuple[float, Floats, Flags]:
-    """The scale, weights and flags. The p residuals that the fit makes 0 do not count."""
+def _scale(table: Floats, n: int, coef: Floats) -> float:
+    """Set the residuals, and return their median scale without the p that the fit makes 0."""
     set_residuals(table, coef)
     last = n + len(coef) - 1
     lower, upper = select_pair(magnitudes(table[RESIDUALS], n), last // 2)
-    scale = ((lower + upper) / 2 if last % 2 else lower) / QUARTILE
-    weights, outliers = magnitudes(table[RESIDUALS], n), np.empty(n, np.bool_)
-    for i in range(n):
-        outliers[i] = weights[i] > CUTOFF * scale
-        weights[i] = scale / max(weights[i], scale)
-    return scale, weights, outliers
+    return ((lower + upper) / 2 if last % 2 else lower) / QUARTILE
 
 
-def _bootstrap(design: Design, coef: Floats, seed: Stream) -> Floats:
-    rng, n = np.random.default_rng(seed), design.n
+def _bootstrap(
+    design: Design, coef: Floats, scale: float, jittered: Floats, seed: Stream
+) -> Uncertainty:
+    """The spread of the fits to resampled rows, with the degrees of freedom of least squares' HC3.
+
+    On a grid most resamples have the very same fit. So each response is first spread over its
+    step, and the gap between the fit and the resamples' mean counts too.
+    """
+    rng, table, n = np.random.default_rng(seed), design.table, design.n
+    on_grid = one_step_off(design).any()
+    if on_grid:
+        table[RESPONSE, :n] += design.step * rng.uniform(-0.5, 0.5, n)
+        least_absolute(table, n, jittered)
     resamples = (np.bincount(rng.integers(n, size=n), minlength=n) for _ in range(_RESAMPLES))
-    changes = np.array(list(refits(design.table, n, coef, design.inverse, resamples)))
-    changes -= changes.mean(axis=0)
-    return design.standard_errors(changes.T @ changes, 1 / (_RESAMPLES - 1))
+    changes = np.array(list(refits(table, n, jittered, design.inverse, resamples)))
+    changes -= coef if on_grid else changes.mean(axis=0)
+    # No resample shows the error of a row that alone determines a coefficient.
+    hat = Hat.of(design, design.prior)
+    unseen = plain_sandwich(table, design.inverse, scale * hat.pooled_share)
+    covariance = changes.T @ changes / (_RESAMPLES - 1) + unseen
+    return design.frame.uncertainty(covariance, satterthwaite(design, hat, design.inverse))

@@ -8,9 +8,11 @@ A refit solves for the *change* of the coefficients from the residuals. So each 
 rounding of the last, and a coefficient that the weighted rows do not determine keeps its value.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
-from mcsim.contracts import Floats
+from mcsim.contracts import Flags, Floats
 from mcsim.kernels.jit import kernel
 from mcsim.kernels.lanes import WIDTH, Lanes, lane_sum, load, splat, store
 from mcsim.kernels.moments import NEGLIGIBLE_VARIANCE
@@ -164,44 +166,49 @@ def refit(table: Floats, weights: Floats, coef: Floats) -> float:
 
 
 @kernel
-def invert(factor: Floats, p: int) -> Floats:
-    """(XᵀWX)⁻¹ from its factor."""
-    root, inverse = np.zeros((p, p)), np.empty((p, p))
+def inverse_root(factor: Floats, p: int) -> Floats:
+    """The upper triangle R with R Rᵀ = (XᵀWX)⁻¹, from its factor. A dependent column gets zeros."""
+    root = np.empty((p, p))
     for j in range(p):
-        for i in range(j, p):
+        for i in range(p):
             value = 1.0 if i == j else 0.0
-            for k in range(i):
+            for k in range(j, i):
                 value -= factor[i, k] * root[j, k]
             root[j, i] = value * factor[i, i]
-        for k in range(j + 1):
-            value = 0.0
-            for i in range(p):
-                value += root[j, i] * root[k, i]
-            inverse[j, k] = inverse[k, j] = value
-    return inverse
+    return root
 
 
-def weighted_inverse(table: Floats, weights: Floats) -> Floats | None:
-    """(XᵀWX)⁻¹, or None where that matrix is not positive definite."""
+def weighted_root(table: Floats, weights: Floats, ridge: float = 0.0) -> Floats:
+    """The `inverse_root` for these weights, with `ridge` added to the diagonal of XᵀWX."""
     p = len(table) - 2
     products = normal_equations(table, weights)
-    return invert(products, p) if factorise(products, p) else None
+    if ridge:
+        products[range(p), range(p)] += ridge
+    factorise(products, p)
+    return inverse_root(products, p)
 
 
 def ridged_inverse(table: Floats, weights: Floats) -> Floats:
     """Nearly (XᵀWX)⁻¹, but finite and huge in the directions that the weighted rows leave open."""
+    root = weighted_root(table, weights, 1e-7)
+    return root @ root.T
+
+
+def cross_products(table: Floats, weights: Floats) -> Floats:
+    """XᵀWX."""
     p = len(table) - 2
-    products = normal_equations(table, weights)
-    products[range(p), range(p)] += 1e-7
-    factorise(products, p)
-    return invert(products, p)
+    lower = normal_equations(table, weights)[:p, :p]
+    return np.where(_lower_triangle(p), lower, lower.T)
 
 
-def sandwich(table: Floats, inverse: Floats, scores: Floats) -> Floats:
+@lru_cache(maxsize=16)
+def _lower_triangle(p: int) -> Flags:
+    return np.tri(p, dtype=bool)
+
+
+def plain_sandwich(table: Floats, inverse: Floats, scores: Floats) -> Floats:
     """`inverse` (Σ score² x xᵀ) `inverse`."""
-    p = len(inverse)
-    lower = normal_equations(table, scores * scores)[:p, :p]
-    return inverse @ np.where(np.tri(p, dtype=bool), lower, lower.T) @ inverse
+    return inverse @ cross_products(table, scores * scores) @ inverse
 
 
 @kernel

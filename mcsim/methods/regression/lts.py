@@ -1,94 +1,103 @@
 """Least trimmed squares, followed by least squares on the rows that it does not reject."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from mcsim.contracts import Fit, Floats, Sample, checked_by
-from mcsim.methods.quantiles import normal, student
-from mcsim.methods.regression.design import Design, check_majority
-from mcsim.methods.regression.least_squares import RESIDUALS, leverages, refit, set_residuals
-from mcsim.methods.regression.outcomes import exact_fit, flag, warn_of_ties
+from mcsim.contracts import Fit, Sample, checked_by
+from mcsim.methods.quantiles import normal
+from mcsim.methods.regression.design import Design
+from mcsim.methods.regression.least_squares import RESIDUALS, refit
+from mcsim.methods.regression.mm import bisquare
+from mcsim.methods.regression.outcomes import exact_fit, grid_scale, robust_fit, warn_of_ties
+from mcsim.methods.regression.result import Uncertainty
+from mcsim.methods.regression.sandwich import Covariance, is_published, redescending_uncertainty
 from mcsim.methods.regression.scales import coverage, trimmed_scale
 from mcsim.methods.regression.search import FAST_LTS, Starts
+from mcsim.methods.regression.shape import check_majority
 from mcsim.methods.traits import Traits
 
 _CUTOFF = normal(0.9875)
-# Doubtful rows must not hide outliers, so they stay out of the scale for flagging. They do count
-# towards the standard errors, which are safer too large than too small.
-_REGULAR, _POSSIBLE = 0.999, 0.9999
+# The gap to the efficient fit already shows much of what the rejected rows would add to the errors.
+_DISTRUST = 1.0
+
+# The constants of `small_sample_factor` for the raw and the final scale, from scripts/lts_factors.
+RAW_CONSTANTS = (3.03, 0.79, 0.78)
+FINAL_CONSTANTS = (2.02, 1.72, -0.81)
 
 
 @Traits(resists="leverage", standard_errors=True)
 @checked_by(check_majority)
-def lts(sample: Sample, rng: np.random.Generator, *, starts: Starts = 500) -> Fit:
+def lts(
+    sample: Sample,
+    rng: np.random.Generator,
+    *,
+    starts: Starts = 500,
+    correction: bool = True,
+    covariance: Covariance = "adjusted",
+) -> Fit:
     """Reweighted least trimmed squares, with 50% breakdown.
 
     Parameters
     ----------
     starts : the number of random starts in the search
+    correction : whether the scales get their small-sample factors, as in R's ltsReg
+    covariance : "published" gives the standard errors of R's ltsReg, which are too small
     """
+    published = is_published(covariance)
     check_majority(sample)
     design = Design(sample, resists="rows")
     table, n, p = design.table, design.n, design.p
     _, converged, coef = FAST_LTS.minimise(design, rng, starts)
     weights = np.zeros(table.shape[1])
-    raw_scale, edge = trimmed_scale(table[RESIDUALS], n, p, design.resolution, weights)
-    if raw_scale <= design.resolution:
+    trimmed, edge = trimmed_scale(table[RESIDUALS], n, p, design.resolution, weights)
+    raw_scale = trimmed * consistency(coverage(n, p) / n) if trimmed > design.resolution else 0.0
+    if correction:
+        raw_scale *= small_sample_factor(n, p, *RAW_CONSTANTS)
+    raw_scale = grid_scale(design, raw_scale)
+    if raw_scale == 0:
         return exact_fit(design, coef)
     warn_of_ties(design)
 
-    raw_share = coverage(n, p) / n
-    raw_scale /= math.sqrt(_central_moment(raw_share) / raw_share)
     # The h rows of the raw fit always stay, or heavy ties could leave only rows with no residual.
     weights[:n] = np.abs(design.residuals) <= max(_CUTOFF * raw_scale, edge)
+    design.check_determined(weights)
     for _ in range(2):
         refit(table, weights, coef)
-    kept = int(np.count_nonzero(weights))
-    inside = weights * table[RESIDUALS]
-    scale = math.sqrt(inside.dot(inside) / (kept - 1) * kept / n / _central_moment(kept / n))
-    errors, spread = _uncertainty(design, coef, weights)
-    return design.fit(coef, scale, weights, errors, flag(design, max(scale, spread)), converged)
+    kept, inside = int(np.count_nonzero(weights)), weights * table[RESIDUALS]
+    scale = math.sqrt(inside.dot(inside) / (kept - 1)) * consistency(kept / n)
+    if correction:
+        scale *= small_sample_factor(n, p, *FINAL_CONSTANTS)
+    scale = grid_scale(design, scale)
+    uncertainty: Callable[[], Uncertainty] = (
+        _published_uncertainty(design, scale)
+        if published
+        else partial(redescending_uncertainty, design, coef, scale, bisquare, _DISTRUST)
+    )
+    return robust_fit(design, coef, scale, weights, uncertainty, converged)
 
 
-def _uncertainty(design: Design, coef: Floats, kept: Floats) -> tuple[Floats, float]:
-    """The standard errors of `coef`, and the spread of the regular rows' residuals from it.
-
-    With few rows per coefficient, those that LTS keeps fit far too well to measure either. At the
-    normal, the error of any equivariant fit is that of least squares plus an independent part,
-    its gap from least squares. So the mean square of that gap is added to the variance.
-    """
-    squares, rows, efficient = design.table[RESIDUALS] ** 2, kept.copy(), coef.copy()
-    _readmit(design, efficient, rows, _REGULAR)
-    spread = math.sqrt(rows.dot(squares) / (rows.sum() - design.p))
-    inverse, variance = _readmit(design, efficient, rows, _POSSIBLE)
-    gap = max(rows.dot(squares) - variance * (rows.sum() - design.p), 0.0) / design.p
-    set_residuals(design.table, coef)
-    return design.standard_errors(inverse, variance + gap), spread
-
-
-def _readmit(design: Design, coef: Floats, rows: Floats, level: float) -> tuple[Floats, float]:
-    """Add to `rows`, which are weights, those within this quantile of their error of prediction.
-
-    Keeps `coef` at least squares on the rows, and returns their (XᵀX)⁻¹ and residual variance.
-    """
-    table, n = design.table, design.n
-    while True:
-        inverse, freedom = design.inverse_of(rows), int(rows.sum()) - design.p
-        squares = table[RESIDUALS] ** 2
-        variance = rows.dot(squares) / freedom
-        limit = student(freedom, level) ** 2 * variance * (1 + leverages(table, inverse))
-        returning = np.flatnonzero((squares <= limit)[:n] & (rows[:n] == 0))
-        # In a long table a few more rows would trickle back for many rounds, and change little.
-        if len(returning) <= n // 500:
-            return inverse, variance
-        rows[returning] = 1.0
-        refit(table, rows, coef)
-
-
-def _central_moment(share: float) -> float:
-    """The integral of z² over the central `share` of the standard normal."""
+def consistency(share: float) -> float:
+    """One over the standard deviation of the central `share` of the standard normal."""
     if share >= 1:
         return 1.0
     edge = normal((1 + share) / 2)
-    return share - edge * math.exp(-edge * edge / 2) * math.sqrt(2 / math.pi)
+    return (1 - edge * math.exp(-edge * edge / 2) * math.sqrt(2 / math.pi) / share) ** -0.5
+
+
+def small_sample_factor(n: int, p: int, size: float, power: float, relief: float) -> float:
+    """What makes a scale unbiased for n normal rows and p coefficients (Pison and others, 2002).
+
+    With few rows per coefficient, the half that LTS chooses fits far too well.
+    """
+    return math.exp(size * (1 - relief / p) * (p / n) ** power)
+
+
+def _published_uncertainty(design: Design, scale: float) -> Callable[[], Uncertainty]:
+    """That of least squares, as if the rows near the final fit had been chosen beforehand."""
+    near = design.padded(np.abs(design.residuals) <= _CUTOFF * scale)
+    freedom = max(int(near.sum()) - design.p, 1)
+    variance = near.dot(design.table[RESIDUALS] ** 2) / freedom
+    return partial(design.frame.uncertainty, variance * design.inverse_of(near), freedom)

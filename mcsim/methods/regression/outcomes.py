@@ -1,19 +1,63 @@
-"""What the robust methods report: flagged rows, and fits whose scale is zero."""
+"""What the robust methods report: flagged rows, and the scale where rows tie or fit exactly."""
+
+from collections.abc import Callable
 
 import numpy as np
 
-from mcsim.contracts import Fit, Flags, Floats
+from mcsim.contracts import Flags, Floats
 from mcsim.methods.inputs import warn
 from mcsim.methods.regression.design import Design
 from mcsim.methods.regression.least_squares import refit, set_residuals
+from mcsim.methods.regression.result import RegressionFit, Uncertainty
 
 # A row is flagged beyond this many scales, as in Rousseeuw and Leroy (1987).
 CUTOFF = 2.5
 
+# In steps of a grid, the residuals that round to one step. The lower end allows for rounding error.
+_ONE_STEP = (0.499, 1.5)
+# With a larger share of the rows one step off, those that fit exactly do so by chance.
+_MOST_MISSES = 0.1
 
-def flag(design: Design, scale: float) -> Flags:
-    """The rows whose current residuals are outlying."""
-    return np.abs(design.residuals) > CUTOFF * scale
+
+def robust_fit(
+    design: Design,
+    coef: Floats,
+    scale: float,
+    weights: Floats,
+    uncertainty: Callable[[], Uncertainty],
+    converged: bool,
+    allowance: float = 1.0,
+) -> RegressionFit:
+    """The fit, flagging each row whose current residual passes `CUTOFF` scales.
+
+    `allowance` widens a scale that takes no account of the coefficients fitted.
+    """
+    fit, cutoff = (
+        design.fit(coef, scale, weights, uncertainty, converged),
+        CUTOFF * scale * allowance,
+    )
+    fit.outliers, fit.cutoff = np.abs(design.residuals) > cutoff, cutoff * design.unit
+    return fit
+
+
+def exact_fit(
+    design: Design, coef: Floats, uncertainty: Callable[[], Uncertainty] | None = None
+) -> RegressionFit:
+    """The fit of scale 0 through the rows that `coef` meets but for rounding.
+
+    By default it has no uncertainty.
+    """
+    set_residuals(design.table, coef)
+    for _ in range(2):
+        weights = on_plane(design).astype(np.float64)
+        refit(design.table, weights, coef)
+    outliers = weights[: design.n] == 0
+    warn_of_ties(design, outliers)
+    uncertainty = uncertainty or design.uncertainty(np.zeros((design.p, design.p)))
+    fit = design.fit(coef, 0.0, weights, uncertainty)
+    rounding = np.abs(design.residuals[~outliers]).max(initial=10 * design.resolution)
+    fit.outliers, fit.cutoff = outliers, float(rounding) * design.unit
+    return fit
 
 
 def on_plane(design: Design) -> Flags:
@@ -22,15 +66,22 @@ def on_plane(design: Design) -> Flags:
     return np.abs(design.table[design.p]) < 10 * design.resolution * lengths
 
 
-def exact_fit(design: Design, coef: Floats) -> Fit:
-    """The fit of scale 0 through the rows that `coef` meets but for rounding."""
-    set_residuals(design.table, coef)
-    for _ in range(2):
-        weights = on_plane(design).astype(np.float64)
-        refit(design.table, weights, coef)
-    outliers = weights[: design.n] == 0
-    warn_of_ties(design, outliers)
-    return design.fit(coef, 0.0, weights, design.standard_errors(design.inverse, 0.0), outliers)
+def one_step_off(design: Design) -> Flags:
+    """The rows whose current residuals round to one step of the responses' grid."""
+    sizes, step = np.abs(design.residuals), design.step
+    return (sizes > _ONE_STEP[0] * step) & (sizes < _ONE_STEP[1] * step)
+
+
+def grid_scale(design: Design, scale: float, prior: Floats | None = None) -> float:
+    """`scale`, raised if need be so that no row is flagged for being one step of a grid off.
+
+    Among ratings and counts many rows fit exactly by chance, which shrinks a robust scale to 0.
+    Such noise leaves many other rows one step off. A true exact fit does not, and keeps its scale.
+    """
+    least = _ONE_STEP[1] * design.step / CUTOFF
+    if scale < least and np.average(one_step_off(design), weights=prior) > _MOST_MISSES:
+        return least
+    return scale
 
 
 def warn_of_ties(design: Design, off_plane: Flags | None = None) -> None:

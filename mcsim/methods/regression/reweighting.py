@@ -1,4 +1,7 @@
-"""Iteratively reweighted least squares, with the weights of Huber's M, MM and KRR."""
+"""Iteratively reweighted least squares, with the weights of Huber's M, MM and KRR.
+
+Each function refits from `coef` and its residuals, which it moves to the solution.
+"""
 
 from typing import Literal, TypeAlias, get_args
 
@@ -8,9 +11,7 @@ from mcsim.contracts import Floats
 from mcsim.kernels.jit import kernel
 from mcsim.methods.inputs import check_choice
 from mcsim.methods.regression.least_squares import RESIDUALS, refit
-from mcsim.methods.regression.scales import median_scale
-
-HUBER, BISQUARE, GAUSSIAN = range(3)
+from mcsim.methods.regression.scales import median_scale, weighted_median_scale
 
 # Cutoffs, in scales, for 95% efficiency at the normal.
 HUBER_TUNING = 1.345
@@ -29,63 +30,87 @@ def stops_early(stopping: str) -> bool:
 
 
 @kernel
-def _weigh(residuals: Floats, n: int, loss: int, scale: float, weights: Floats) -> float:
-    """Fill in the weights. The Gaussian's are relative to the largest, which is returned."""
-    if loss == HUBER:
-        for i in range(n):
-            weights[i] = min(1.0, HUBER_TUNING * scale / abs(residuals[i]))
-    elif loss == BISQUARE:
-        sharpness = 1 / (MM_TUNING * scale) ** 2
-        for i in range(n):
-            weights[i] = max(1 - residuals[i] ** 2 * sharpness, 0.0) ** 2
-    else:
-        least, sharpness = np.inf, 1 / scale**2
-        for i in range(n):
-            least = min(least, residuals[i] ** 2)
-        for i in range(n):
-            excess = (residuals[i] * residuals[i] - least) * sharpness
-            weights[i] = np.exp(-excess) if excess < 600 else 0.0
-        return np.exp(-least * sharpness)
-    return 1.0
-
-
-@kernel
-def reweight(
-    table: Floats, n: int, coef: Floats, loss: int, scale: float, early: bool, floor: float
+def reweight_huber(
+    table: Floats,
+    n: int,
+    coef: Floats,
+    prior: Floats | None,
+    early: bool,
+    floor: float,
+    least: float,
 ) -> tuple[Floats, float, bool]:
-    """Refit from `coef` and its residuals; return the last weights and scale, and convergence.
+    """The last weights and scale, and convergence. If `early`, it stops as MASS::rlm does.
 
-    Huber's scale is estimated before each refit, until it falls to `floor`. The Gaussian's is the
-    root of the width. If `early`, Huber stops as MASS::rlm does and the Gaussian as KRR's authors.
+    The scale is estimated before each refit, and is at least `least`. Below `floor` it counts as 0.
     """
     residuals = table[RESIDUALS]
-    weights, before = np.zeros(len(residuals)), np.empty(n if early else 0)
-    most = _MOST_REFITS if not early else 20 if loss == HUBER else 100
-    largest, kernel_sum, converged = 1.0, np.inf, False
-    for refits in range(most + 1):
-        if loss == HUBER:
-            if converged or refits == most:
-                break
-            scale = median_scale(residuals, n)
-            if scale <= floor:
-                return weights, 0.0, True
-        largest = _weigh(residuals, n, loss, scale, weights)
-        if early and loss == GAUSSIAN:
-            previous, kernel_sum = kernel_sum, 0.0
-            for i in range(n):
-                kernel_sum += largest * weights[i]
-            converged = 2 * abs(kernel_sum - previous) <= 1e-10
-        if converged or refits == most:
-            break
+    weights, before, scale = np.zeros(len(residuals)), np.empty(n if early else 0), least
+    for _ in range(20 if early else _MOST_REFITS):
+        if prior is None:
+            scale = max(median_scale(residuals, n), least)
+        else:
+            scale = max(weighted_median_scale(residuals, prior), least)
+        if scale <= floor:
+            return weights, 0.0, True
+        for i in range(n):
+            weights[i] = min(1.0, HUBER_TUNING * scale / abs(residuals[i]))
+            if prior is not None:
+                weights[i] *= prior[i]
         for i in range(len(before)):
             before[i] = residuals[i]
         converged = refit(table, weights, coef) <= _TOLERANCE * scale
         if early:
             moved = size = 0.0
             for i in range(n):
-                moved += (residuals[i] - before[i]) ** 2
-                size += before[i] ** 2
+                moved += (residuals[i] - before[i]) * (residuals[i] - before[i])
+                size += before[i] * before[i]
             converged = moved <= 1e-8 * size
+        if converged:
+            return weights, scale, True
+    return weights, scale, False
+
+
+@kernel
+def reweight_bisquare(table: Floats, n: int, coef: Floats, scale: float) -> tuple[Floats, bool]:
+    """The last weights, and convergence."""
+    residuals, weights = table[RESIDUALS], np.zeros(table.shape[1])
+    sharpness, converged = 1 / (MM_TUNING * MM_TUNING * scale * scale), False
+    for refits in range(_MOST_REFITS + 1):
+        for i in range(n):
+            root = max(1 - residuals[i] * residuals[i] * sharpness, 0.0)
+            weights[i] = root * root
+        if converged or refits == _MOST_REFITS:
+            break
+        converged = refit(table, weights, coef) <= _TOLERANCE * scale
+    return weights, converged
+
+
+@kernel
+def reweight_gaussian(
+    table: Floats, n: int, coef: Floats, radius: float, early: bool
+) -> tuple[Floats, bool]:
+    """The last weights, and convergence. If `early`, it stops as KRR's authors do.
+
+    `radius` is the root of the kernel's width.
+    """
+    residuals, weights = table[RESIDUALS], np.zeros(table.shape[1])
+    sharpness, most = 1 / (radius * radius), 100 if early else _MOST_REFITS
+    largest, kernel_sum, converged = 1.0, np.inf, False
+    for refits in range(most + 1):
+        # Until the end the weights are relative to the largest, so that not all can underflow.
+        least = np.inf
+        for i in range(n):
+            least = min(least, residuals[i] * residuals[i])
+        largest, previous, kernel_sum = np.exp(-least * sharpness), kernel_sum, 0.0
+        for i in range(n):
+            excess = (residuals[i] * residuals[i] - least) * sharpness
+            weights[i] = np.exp(-excess) if excess < 600 else 0.0
+            kernel_sum += largest * weights[i]
+        if early:
+            converged = 2 * abs(kernel_sum - previous) <= 1e-10
+        if converged or refits == most:
+            break
+        converged = refit(table, weights, coef) <= _TOLERANCE * radius
     for i in range(n):
         weights[i] *= largest
-    return weights, scale, converged
+    return weights, converged

@@ -5,7 +5,7 @@ import numpy as np
 from mcsim.contracts import Floats
 from mcsim.kernels.jit import kernel
 from mcsim.kernels.lanes import WIDTH, Lanes, lane_sum, load, maximum, splat
-from mcsim.kernels.quickselect import median, select_pair
+from mcsim.kernels.quickselect import median, select_by_weight, select_pair
 
 # The normal's upper quartile, rounded as in MASS::rlm.
 QUARTILE = 0.6745
@@ -27,6 +27,17 @@ def magnitudes(residuals: Floats, n: int) -> Floats:
 def median_scale(residuals: Floats, n: int) -> float:
     """The median absolute residual, consistent at the normal."""
     return median(magnitudes(residuals, n)) / QUARTILE
+
+
+@kernel
+def weighted_median_scale(residuals: Floats, prior: Floats) -> float:
+    """As `median_scale` of the rows, each repeated as often as its `prior` weight says."""
+    n, total = len(prior), 0.0
+    # Where the weights reach exactly a half, the median lies between two values.
+    for share in (0.5 - 1e-12, 0.5 + 1e-12):
+        sizes, needed = magnitudes(residuals, n), share * prior.sum()
+        total += abs(residuals[select_by_weight(sizes, prior.copy(), np.arange(n), needed)])
+    return total / 2 / QUARTILE
 
 
 @kernel

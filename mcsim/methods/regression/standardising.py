@@ -1,11 +1,14 @@
 """Copy data into a table with robustly centred and scaled columns, and take a fit back out."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from mcsim.contracts import Floats
 from mcsim.kernels.jit import kernel
 from mcsim.kernels.quickselect import select_pair
 from mcsim.methods.regression.least_squares import EPSILON
+from mcsim.methods.regression.result import Uncertainty
 
 _GOLDEN = (5**0.5 - 1) / 2
 _BLOCK = 256
@@ -72,29 +75,51 @@ def standardise(
     return frame, ties, offset
 
 
+class Frame(NamedTuple):
+    """The way back from a table's coordinates to the data's units.
+
+    Attributes
+    ----------
+    centres, units : of the intercept's column, the predictors and the response; a constant's unit
+        is 0
+    basis : if the table's columns were made orthogonal, the matrix that did it
+    """
+
+    centres: Floats
+    units: Floats
+    basis: Floats | None = None
+
+    @property
+    def offsets(self) -> Floats:
+        """The centres of the design's columns, in their units."""
+        return self.centres[:-1] / np.where(self.units[:-1], self.units[:-1], np.inf)
+
+    def restore(self, coef: Floats) -> tuple[Floats, float]:
+        """The slopes and intercept in the data's units."""
+        return _restore(self.centres, self.units, coef if self.basis is None else self.basis @ coef)
+
+    def contrasts(self) -> Floats:
+        """The matrix that takes the table's coefficients to the data's, but for their units."""
+        contrasts = np.eye(len(self.units) - 1)
+        contrasts[0] -= self.offsets
+        return contrasts if self.basis is None else contrasts @ self.basis
+
+    def uncertainty(self, covariance: Floats, freedom: float | Floats) -> Uncertainty:
+        """In the data's units, from the covariance of the table's coefficients."""
+        contrasts, units = self.contrasts(), self.units[:-1]
+        covariance = contrasts @ covariance @ contrasts.T
+        ratios = self.units[-1] / np.where(units, units, np.inf)
+        errors = np.sqrt(np.maximum(covariance.diagonal(), 0.0)) * ratios
+        return Uncertainty(
+            errors, (covariance + covariance.T) / 2 * (ratios[:, None] * ratios), freedom
+        )
+
+
 @kernel
-def restore_coef(frame: Floats, coef: Floats) -> tuple[Floats, float]:
-    """The slopes and intercept in the data's units."""
+def _restore(centres: Floats, units: Floats, coef: Floats) -> tuple[Floats, float]:
     p = len(coef)
-    slopes, intercept = np.empty(p - 1), frame[0, p] + frame[1, p] * coef[0]
+    slopes, intercept = np.empty(p - 1), centres[p] + units[p] * coef[0]
     for j in range(1, p):
-        slopes[j - 1] = coef[j] * (frame[1, p] / frame[1, j]) if coef[j] else 0.0
-        intercept -= slopes[j - 1] * frame[0, j]
+        slopes[j - 1] = coef[j] * (units[p] / units[j]) if coef[j] else 0.0
+        intercept -= slopes[j - 1] * centres[j]
     return slopes, intercept
-
-
-@kernel
-def restore_errors(frame: Floats, covariance: Floats, factor: float) -> Floats:
-    """The standard errors in the data's units, where the covariance is `factor` * `covariance`."""
-    p = len(covariance)
-    errors, origin = np.empty(p), np.empty(p)
-    for j in range(p):
-        per_unit = 1 / frame[1, j] if frame[1, j] else 0.0
-        errors[j] = np.sqrt(factor * max(covariance[j, j], 0.0)) * (frame[1, p] * per_unit)
-        origin[j] = -frame[0, j] * per_unit if j else 1.0
-    variance = 0.0
-    for j in range(p):
-        for k in range(p):
-            variance += origin[j] * covariance[j, k] * origin[k]
-    errors[0] = np.sqrt(factor * max(variance, 0.0)) * frame[1, p]
-    return errors

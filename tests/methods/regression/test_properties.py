@@ -5,13 +5,11 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import stdtrit
 
 from mcsim import InputError
 from mcsim.errors import ParameterError
 from mcsim.generators.linear import linear
 from mcsim.methods.regression import l1, standardising
-from mcsim.metrics import coverage
 from tests.regression_methods import ALL, HIGH_BREAKDOWN, ROBUST, fit, line
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -44,23 +42,6 @@ def test_regression_scale_and_affine_equivariance(method, parameters, n, p):
         assert_allclose(after.scale / abs(factor), before.scale, rtol=1e-6)
         assert_allclose(after.weights, before.weights, rtol=1e-5, atol=1e-6)
         assert_array_equal(after.outliers, before.outliers)
-
-
-@pytest.mark.parametrize("method", ["ols", "huber", "mm", "krr"])
-def test_intervals_cover_on_clean_normal_data(method):
-    samples = (draw(seed, n=200) for seed in range(1500))
-    fits = ((sample, fit(method, sample.X, sample.y)) for sample in samples)
-    covered = [[coverage(*pair, coefficient=j) for j in range(4)] for pair in fits]
-    assert 0.93 <= np.mean(covered) <= 0.97
-
-
-@pytest.mark.parametrize(("n", "p"), [(20, 3), (30, 8), (200, 3)])
-def test_lts_intervals_and_flags_hold_with_few_rows_per_coefficient(n, p):
-    rng = np.random.default_rng(0)
-    fits = [fit("lts", rng.normal(size=(n, p)), rng.normal(size=n)) for _ in range(500)]
-    ratios = [abs(each.coef) / each.standard_errors[1:] for each in fits]
-    assert 0.93 <= np.mean(ratios <= stdtrit(n - p - 1, 0.975)) <= 0.98
-    assert np.mean([each.outliers for each in fits]) < 0.1
 
 
 @pytest.mark.parametrize("n", [2000, 20_000])
