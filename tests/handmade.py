@@ -3,9 +3,10 @@
 import json
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
-from mcsim.simulation.results.layout import FORMAT_VERSION, Status
+from mcsim.simulation.results.layout import ESTIMAND_VARIABLES, FORMAT_VERSION, Status
 
 
 def handmade(values, methods=None, factors=None, *, metric="error", better="lower", status=None):
@@ -37,6 +38,27 @@ def handmade(values, methods=None, factors=None, *, metric="error", better="lowe
         "messages": json.dumps(["", "boom"]),
     }
     return xr.Dataset(variables, coords, attributes)
+
+
+def estimated(estimate, methods=None, factors=None, *, truth=0.0, **given):
+    """Results with the one estimand "x" and no metric. `given` are further variables."""
+    results = handmade(estimate, methods, factors)
+    dims, shape = results["status"].dims, results["status"].shape
+    arrays = dict.fromkeys(ESTIMAND_VARIABLES, np.nan) | given
+    arrays |= {"estimate": estimate, "truth": truth}
+    variables = {
+        name: ((*dims, "estimand"), np.broadcast_to(values, shape).astype(float)[..., None])
+        for name, values in arrays.items()
+    }
+    return results.drop_vars("error").assign(variables).assign_coords(estimand=["x"])
+
+
+def listed(values, status=None, **parameters):
+    """As `handmade`, for listed conditions that have these parameters."""
+    results = handmade(values, factors={"condition": range(len(values))}, status=status)
+    index = pd.MultiIndex.from_arrays(list(parameters.values()), names=list(parameters))
+    coords = xr.Coordinates.from_pandas_multiindex(index, "condition")
+    return results.drop_vars("condition").assign_coords(coords)
 
 
 AWKWARD = "50%_a&b <i>$x$"

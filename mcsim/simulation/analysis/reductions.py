@@ -92,8 +92,10 @@ def crossing_of(quantity: Quantity, name: str, target: float) -> Quantity:
 
 def _curve(quantity: Quantity, at: Integers, method: int, x: Floats, target: float) -> Curve:
     value, low, high = (a[at, method] for a in (quantity.value, quantity.low, quantity.high))
+    power = 0.5 if quantity.proportion else 1.0
     if quantity.proportion:
-        # Power is close to straight on the probit scale. Half a replicate keeps 0 and 1 finite.
+        # The probit of a test's power is close to straight in the root of n. Half a replicate keeps
+        # the probits of 0 and 1 finite.
         edge = np.minimum(0.5 / quantity.counts["valid"][at, method], min(target, 1 - target) / 2)
         value, low, high = (ndtri(a.clip(edge, 1 - edge)) for a in (value, low, high))
         target = ndtri(target)
@@ -104,7 +106,7 @@ def _curve(quantity: Quantity, at: Integers, method: int, x: Floats, target: flo
     assert quantity.influence is not None
     influence = quantity.influence[at, method]
     correlation = np.nan_to_num(inner(influence[:-1], influence[1:]))
-    return Curve(x, value - target, value - low, high - value, correlation)
+    return Curve(x, value - target, value - low, high - value, correlation, power)
 
 
 def _factor(quantity: Quantity, name: str) -> Factor:

@@ -37,7 +37,7 @@ def summarize(
           t interval, or Wilson's for a metric of zeros and ones), `median`, and `quantiles` along
           the further dimension "quantile";
         - `valid`, `failed`, `not_run`, `excluded` and `not_applicable`, which add up to the
-          replicates, and `not_converged`;
+          replicates, and how many of the valid ones are `infinite` or have `not_converged`;
         - `best`, true for the best method and those that paired t tests, at 5% with Holm's
           correction, cannot tell from it. It is false for a metric with no direction;
         - `off_target`, true where the metric has a target that the interval excludes.
@@ -94,6 +94,7 @@ def metric_mean(
     elif to_reduce:
         mean = measured.from_moments(found)
     counts, best = cells.counts(found.valid, metric), None
+    counts["infinite"] = np.count_nonzero(np.isinf(values), axis=-1)
     if better and not to_reduce:
         losses = values if better == "lower" else np.negative(values, out=values)
         best = paired.among_the_lowest(losses, counts["failed"])

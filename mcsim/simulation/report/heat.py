@@ -63,6 +63,8 @@ def heat(series: Series, scale: str, x: str | None) -> style.Figure:
     bar = figure.colorbar(colours, ax=list(grid[: len(blocks)]), aspect=10 * max(height, 1.5))
     bar.set_label(panels.wrapped(series.name, int(max(height, 2) * 13)))
     bar.ax.spines[:].set_visible(False)
+    if series.proportion:
+        bar.ax.set_ylim(np.clip(colours.get_clim(), 0, 1).tolist())
     if isinstance(colours.norm, LogNorm):
         low, high = colours.get_clim()
         bar.set_ticks([tick for tick in scales.log_ticks(low, high, 9) if low <= tick <= high])

@@ -59,15 +59,16 @@ def zips(cells: Cells, estimand: str, replicates: Replicates) -> style.Figure:
             f"a zip plot needs the truth of {estimand}, and intervals or standard errors"
         )
     note = (
-        "Each line is one replicate's interval, ranked by its estimate's distance from the truth "
-        "in standard errors; red ones miss the truth. The dashed line is the nominal level, and "
-        "the band the 95% Monte Carlo interval of the coverage. Arrowheads: beyond the axis."
+        f"Each line is one replicate's interval for {estimand}, ranked by the estimate's distance "
+        "from the truth in standard errors; dark ones miss the truth. The dashed line is the "
+        "nominal level, and the band the 95% Monte Carlo interval of the coverage. Arrowheads: "
+        "beyond the axis."
     )
     each = Conditions({**cells.conditions.axes, "method": pd.DataFrame({"method": cells.methods})})
     figure, grid = panels.panels(
         cells.title, each, (1.5, 1.7), 0.6, note + sampling_note(cells.sampling)
     )
-    panels.label_edges(grid, f"interval for {estimand}, less the truth", "centile of rank")
+    panels.label_edges(grid, "limits \N{MINUS SIGN} truth", "centile of rank")
 
     ranked = [_ranked(replicates, cell) for cell in np.ndindex(coverage.valid.shape)]
     limits = _limits(ranked)
@@ -127,5 +128,6 @@ def _draw_zip(axes: Axes, intervals: Floats, limits: tuple[float, float]) -> Non
     axes.hlines(centiles, low.clip(*limits), high.clip(*limits), colors=colours.tolist(), lw=width)
     for beyond, edge, marker in ((high < limits[0], 0, "<"), (low > limits[1], 1, ">")):
         at = np.full(np.count_nonzero(beyond), limits[edge])
-        axes.plot(at, centiles[beyond], marker, color=_MISSES, markersize=3, clip_on=False)
+        look: dict[str, Any] = {"color": _MISSES, "clip_on": False, "in_layout": False}
+        axes.plot(at, centiles[beyond], marker, markersize=3, **look)
     axes.axvline(0, **panels.REFERENCE_LINE | {"zorder": 3})

@@ -26,8 +26,11 @@ from mcsim.simulation.statistics.moments import moments, quantiles
 MOST_TROUBLES = 100
 MOST_ZIPS = 30
 # The measures of each table about an estimand, and those that also get a figure.
-_ESTIMATION = ("bias", "relative_bias", "empirical_se", "mse", "rmse", "relative_precision")
-_INFERENCE = ("model_se", "model_se_error", "coverage", "bias_eliminated_coverage", "rejection")
+_TABLES = {
+    "Accuracy": ("bias", "relative_bias", "mse", "rmse"),
+    "Precision": ("empirical_se", "relative_precision", "model_se", "model_se_error"),
+    "Intervals and tests": ("coverage", "bias_eliminated_coverage", "rejection"),
+}
 _DRAWN = ("bias", "rmse", "coverage", "rejection")
 
 
@@ -115,9 +118,10 @@ def _of_estimand(cells: Cells, estimand: str, request: Request) -> Section:
         if each.counts["valid"].any() or each.name == "bias"
     }
     grids = []
-    for names in _ESTIMATION, _INFERENCE:
+    for title, names in _TABLES.items():
         if shown := [found[name] for name in names if name in found]:
-            grids += tables.quantity_grids(cells, shown, request, Look())
+            (grid,) = tables.quantity_grids(cells, shown, request, Look(across=["measure"]))
+            grids.append(replace(grid, title=title))
     kind, styles = "line" if _has_trend(cells) else None, range(len(cells.methods))
     drawn = (series.of_quantity(cells, found[name], styles) for name in _DRAWN if name in found)
     figures = [plots.draw_series(each, kind) for each in drawn]

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.transforms import Transform
 
 from mcsim.contracts import Floats
 from mcsim.simulation.statistics.moments import quantiles
@@ -32,7 +33,9 @@ def set_scale(axes: Axes, which: Which, values: Floats, scale: str) -> None:
     largest = np.fmax.reduce(sizes, axis=None)
     axis, rescale = (axes.xaxis, axes.set_xscale) if which == "x" else (axes.yaxis, axes.set_yscale)
     if scale == "linear" or not largest >= typical * (LOG_SPAN if scale == "auto" else 1):
-        axis.set_major_locator(MaxNLocator(4 if which == "x" else 6, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(
+            MaxNLocator(4 if which == "x" else 6, steps=[1, 2, 5, 10], min_n_ticks=3)
+        )
         return
     if (values <= 0).any():
         rescale("asinh", linear_width=typical)
@@ -51,7 +54,7 @@ def show_range(axes: Axes, which: Which, low: float, high: float) -> tuple[float
         if axis.get_scale() == "log":
             ticks = log_ticks(low, high, _MOST_TICKS[which])
         else:
-            ticks = _signed_ticks(low, high, 2 * transform.linear_width, _MOST_TICKS[which])  # type: ignore[attr-defined]
+            ticks = _signed_ticks(low, high, transform, _MOST_TICKS[which])
         axis.set_major_locator(FixedLocator(ticks))
         low, high = min(low, ticks[0]), max(high, ticks[-1])
     ends = transform.transform(np.array([low, high]))
@@ -80,15 +83,25 @@ def log_ticks(low: float, high: float, most: int) -> list[float]:
     return [10.0 ** min(power, _LARGEST_POWER) for power in range(first, last + stride, stride)]
 
 
-def _signed_ticks(low: float, high: float, nearest: float, most: int) -> list[float]:
-    """Zero, and on each side that has values, ticks from about `nearest` outwards."""
-    ends = [end for end in (min(low, 0), max(high, 0)) if end]
-    each = max((most - 1) // len(ends), 2)
-    ticks = [0.0]
+def _signed_ticks(low: float, high: float, transform: Transform, most: int) -> list[float]:
+    """Zero, a round number past each end, and the powers of ten between that have room."""
+    ends = [
+        math.copysign(log_ticks(abs(end) / 4, abs(end), 9)[-1], end)
+        for end in (min(low, 0), max(high, 0))
+        if end
+    ]
+    ticks = [0.0, *ends]
+    places = transform.transform(np.array(ticks)).tolist()
+    gap = np.ptp(places) / most
     for end in ends:
-        side = log_ticks(nearest, max(abs(end), 3 * nearest), each + 1)
-        kept = [size for size in side if size >= nearest / 2]
-        ticks += [math.copysign(x, end) for x in kept[: np.searchsorted(kept, abs(end)) + 1]]
+        for power in range(math.floor(math.log10(abs(end))), -_LARGEST_POWER, -1):
+            candidate = math.copysign(10.0**power, end)
+            (place,) = transform.transform(np.array([candidate]))
+            if abs(place) < gap:
+                break
+            if min(abs(place - other) for other in places) >= gap:
+                ticks.append(candidate)
+                places.append(place)
     return sorted(ticks)
 
 

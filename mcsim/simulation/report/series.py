@@ -125,17 +125,16 @@ def of_quantity(
         name += f", worst over {worst_over}"
     if quantity.common_target is not None:
         note += f" The target is {quantity.common_target:g}."
-    infinite = np.isinf(quantity.value)
     return Series(
         title=cells.title,
         conditions=quantity.conditions,
         methods=quantity.methods,
         styles=list(styles),
-        value=np.where(infinite, np.nan, quantity.value),
+        value=np.where(np.isinf(quantity.value), np.nan, quantity.value),
         low=quantity.low,
         high=quantity.high,
         target=quantity.target,
-        counts=quantity.counts | {"infinite_mean": infinite},
+        counts=quantity.counts,
         excluded=quantity.excluded,
         name=name,
         note=note + sampling_note(cells.sampling),

@@ -9,8 +9,7 @@ from mcsim.contracts import Integers
 from mcsim.simulation.results.layout import Sampling
 
 LEFT_OUT = {"failed": "failed", "not_run": "not run", "not_applicable": "n/a"}
-REASONS = LEFT_OUT | {"not_converged": "not converged"}
-REASONS |= {"infinite": "infinite", "infinite_mean": "infinite mean"}
+REASONS = {**LEFT_OUT, "not_converged": "not converged", "infinite": "infinite"}
 _UNSOUND = {
     Sampling.SAME_SAMPLE: "every replicate had the same sample",
     Sampling.UNPAIRED: "the methods saw different samples in the same replicate",

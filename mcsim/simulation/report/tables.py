@@ -134,14 +134,14 @@ def quantity_grids(
     several = kind == "measure" and len(names) > 1
     default = [kind] if several or not sheet.factors else ["method"]
     across, split = _arrangement(sheet, look, default)
-    # Measures side by side share their fits, whose shortfall gets a column of its own.
+    # Measures side by side share their fits, whose shortfall gets the first column (-1).
     shared = entries.shared_counts(quantities) if several and across == [kind] else {}
     sheet.labels[kind].append("replicates")
     for key, each in zip(keys, quantities, strict=True):
         own = {reason: count * (reason not in shared) for reason, count in each.counts.items()}
         columns = {key: entries.entries(replace(each, counts=own), look)}
         if shared:
-            columns[*key[:-1], len(names)] = map(shortfall, entries.records(shared))
+            columns[*key[:-1], -1] = map(shortfall, entries.records(shared))
         for column, texts in columns.items():
             kept = zip(places, texts, each.excluded.flat, strict=True)
             sheet.texts |= {column + place: text for place, text, excluded in kept if not excluded}

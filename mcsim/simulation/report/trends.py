@@ -44,9 +44,12 @@ def lines(series: Series, scale: str, x: str | None) -> style.Figure:
             own = group[~series.excluded[group, method]]
             axes.plot(at[own], series.value[own, method], **style.line_style(index))
             band = [np.clip(end[own, method], *limits) for end in (series.low, series.high)]
-            # A lone point has no band but for its edge.
-            look: dict[str, Any] = {"alpha": 0.2, "linewidth": 4 * (len(own) == 1)}
-            axes.fill_between(at[own], *band, color=style.colour(index), **look)
+            look: dict[str, Any] = {"color": style.colour(index), "alpha": 0.2}
+            axes.fill_between(at[own], *band, linewidth=0, **look)
+            # A band needs two neighbours, so a lone point gets a bar.
+            drawn = np.pad(~np.isnan(band[0]), 1)
+            if (lone := drawn[1:-1] & ~drawn[:-2] & ~drawn[2:]).any():
+                axes.vlines(at[own][lone], band[0][lone], band[1][lone], linewidth=5, **look)
         targets = series.target[group]
         for target in np.unique(targets[~np.isnan(targets)]):
             axes.axhline(target, **series.reference_line)

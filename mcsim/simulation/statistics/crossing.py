@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import boxcox, inv_boxcox
 
 from mcsim.contracts import Floats
-from mcsim.simulation.statistics.measured import NORMAL_QUANTILE
 
-# Tukey's ladder of powers; 0 is the logarithm. A power curve is straight in the root of n.
+# Tukey's ladder of powers; 0 is the logarithm.
 POWERS = (1.0, 0.5, 0.0, -0.5, -1.0, 2.0)
+_ROUNDING = 1e-12
 _STEPS = np.linspace(0, 1, 201)
 
 
@@ -18,7 +18,7 @@ class Curve(NamedTuple):
     """Estimates at rising levels `x`, from which the target has been subtracted.
 
     Their intervals reach `down` and `up` from `y`. `correlation` is that of each estimate's error
-    with the next one's.
+    with the next one's. `power` is that of `x` against which such a curve tends to be straight.
     """
 
     x: Floats
@@ -26,6 +26,7 @@ class Curve(NamedTuple):
     down: Floats
     up: Floats
     correlation: Floats
+    power: float
 
 
 class Crossing(NamedTuple):
@@ -34,6 +35,18 @@ class Crossing(NamedTuple):
     value: float
     low: float
     high: float
+
+
+class _Shape(NamedTuple):
+    """Where the chord crosses, and where a bend could put the crossing.
+
+    `bend` is the larger change of slope beside the step, as a multiple of what noise explains.
+    """
+
+    chord: float
+    earliest: float
+    latest: float
+    bend: float
 
 
 @np.errstate(all="ignore")
@@ -45,25 +58,30 @@ def first_crossing(curve: Curve) -> Crossing:
     if curve.y[0] > 0:
         curve = curve._replace(y=-curve.y, down=curve.up, up=curve.down)
     reached = np.flatnonzero(curve.y >= 0)
+    if not reached.size and curve.y[-1] < curve.y[0]:  # any crossing lies before the levels
+        return Crossing(math.nan, -math.inf, _reached(curve._replace(y=-curve.y), -curve.up))
     if not reached.size:
         return Crossing(math.nan, _reached(curve, curve.up), math.inf)
     after = max(int(reached[0]), 1)
-    power = _straightest(curve, after)
-    curve = curve._replace(x=curve.x if power == 1 else boxcox(curve.x, power))
-    value = max(_reached(curve, 0 * curve.y), curve.x[0])
-    earliest, latest = _shape_limits(curve, after, value)
-    low = value - math.hypot(value - _reached(curve, curve.up), value - earliest)
-    high = value + math.hypot(_reached(curve, -curve.down) - value, latest - value)
+    value, earliest, latest, power = _interpolated(curve, after)
 
-    def level(x: float) -> float:
-        if x < curve.x[0] or x > curve.x[-1]:
-            return math.copysign(math.inf, x - value)
-        return float(x if power == 1 else inv_boxcox(x, power))
+    def band(shift: Floats) -> float:
+        return _level(_reached(_in_power(curve, power), shift), power)
 
-    # Neither allowance alone leads past a level that is plainly on one side of the target.
-    low = max(low, min(_reached(curve, curve.up), curve.x[after - 1]))
-    high = min(high, max(_reached(curve, -curve.down), curve.x[after]))
-    return Crossing(level(value), level(low), level(high))
+    first, last = band(curve.up), band(-curve.down)
+    low = value - math.hypot(value - first, value - earliest)
+    high = value + math.hypot(last - value, latest - value)
+    # The two allowances together need not pass a level that is plainly on one side of the target.
+    low, high = max(low, min(first, curve.x[after - 1])), min(high, max(last, curve.x[after]))
+    return Crossing(value, float(low), float(high))
+
+
+def _in_power(curve: Curve, power: float) -> Curve:
+    return curve if power == 1 else curve._replace(x=boxcox(curve.x, power))
+
+
+def _level(x: float, power: float) -> float:
+    return float(x if power == 1 or math.isinf(x) else inv_boxcox(x, power))
 
 
 def _reached(curve: Curve, shift: Floats) -> float:
@@ -82,41 +100,51 @@ def _reached(curve: Curve, shift: Floats) -> float:
     return float(np.interp(0, band[first - 1 : first + 1], x[first - 1 : first + 1]))
 
 
-def _straightest(curve: Curve, after: int) -> float:
-    """The power of the levels against which the curve bends least around the crossing."""
-    near = slice(max(after - 2, 0), after + 2)
-    x, rises = curve.x[near], np.diff(curve.y[near])
-    if len(x) < 3 or curve.x[0] <= 0 or (rises <= 0).any():
-        return 1.0
-    return min(POWERS, key=lambda power: np.ptp(np.log(rises / np.diff(boxcox(x, power)))))
+def _interpolated(curve: Curve, after: int) -> tuple[float, float, float, float]:
+    """The crossing against the straightest power, its limits by shape, and that power.
+
+    Every power that is straight within the noise is plausible, and so widens the limits.
+    """
+    powers = [power for power in POWERS if power == 1 or curve.x[0] > 0 or curve.x[0] == 0 < power]
+    shapes = {power: _shape(_in_power(curve, power), after) for power in powers}
+    best = min(powers, key=lambda power: (max(shapes[power].bend, 1), abs(power - curve.power)))
+    levels = [
+        _level(x, power)
+        for power, shape in shapes.items()
+        if power == best or shape.bend <= 1
+        for x in (shape.earliest, shape.latest)
+    ]
+    return _level(shapes[best].chord, best), min(levels), max(levels), best
 
 
-def _shape_limits(curve: Curve, after: int, chord: float) -> tuple[float, float]:
-    """How far from the `chord`'s crossing a bend could put the true one.
+def _shape(curve: Curve, after: int) -> _Shape:
+    """A bent curve runs between its chord and the extensions of the neighbouring chords.
 
-    A bent curve runs between its chord and the neighbouring chords' extensions. Across a jump,
-    such as a breakdown, those span the whole step.
+    Across a jump, such as a breakdown, those span the whole step.
     """
     x, y, step = curve.x, curve.y, after - 1
     widths = np.diff(x)
     slopes = np.diff(y) / widths
-    errors = (curve.down + curve.up) / (2 * NORMAL_QUANTILE)
+    chord = float(x[step] - (y[step] and y[step] / slopes[step]))
+    if len(slopes) == 1:
+        return _Shape(chord, x[0], x[1], math.inf)
+    errors = (curve.down + curve.up) / 2
     left, right = errors[:-1], errors[1:]
     noise = np.sqrt(np.abs(left**2 + right**2 - 2 * curve.correlation * left * right)) / widths
 
-    if len(slopes) == 1:
-        return x[0], x[1]
-    extended = []
+    extended, bends = [], []
     for neighbour, shared in ((step - 1, step), (after, after)):
         if not 0 <= neighbour < len(slopes):  # the end of the grid may bend as the other side does
             neighbour = 2 * step - neighbour
-        # Only the part of a bend that exceeds the noise counts.
-        doubt = NORMAL_QUANTILE * (noise[neighbour] + noise[step])
-        slope = np.clip(slopes[step], slopes[neighbour] - doubt, slopes[neighbour] + doubt)
-        run = -y[shared] / max(slope, 0.0) if y[shared] else 0.0
-        extended.append(float(np.clip(x[shared] + run, x[step], x[after])))
-    if min(extended) > chord:
-        return chord, min(extended)
-    if max(extended) < chord:
-        return max(extended), chord
-    return min(extended), max(extended)
+        change = slopes[neighbour] - slopes[step]
+        doubt = noise[neighbour] + noise[step] + _ROUNDING * slopes[step]
+        bends.append(abs(change) / doubt)
+        slope = slopes[neighbour] + np.sign(change) * doubt
+        run = y[shared] and -y[shared] / max(slope, 0.0)
+        extended.append(
+            float(np.clip(x[shared] + run, x[step], x[after])) if bends[-1] > 1 else chord
+        )
+    # A curve that bends one way throughout stays within the nearer of the two extensions.
+    if min(extended) > chord or max(extended) < chord:
+        extended = [chord, min(extended, key=lambda end: abs(end - chord))]
+    return _Shape(chord, min(extended), max(extended), max(bends))

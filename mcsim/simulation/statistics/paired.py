@@ -61,7 +61,8 @@ def paired_ratio(values: Floats, baseline: Floats, level: float) -> PairedRatio:
 
     # In units of the denominator, the residuals' mean is the ratio's error to first order.
     residuals = moments((values - ratio[..., None] * baseline) / below.mean[..., None])
-    mcse, relative_error = residuals.mcse, below.mcse / below.mean
+    mcse = np.where(np.isinf(below.mean), np.nan, residuals.mcse)
+    relative_error = below.mcse / below.mean
     covariance = inner(residuals.deviations, below.deviations) * mcse * relative_error
 
     # The limits are ratio + d for the two roots of  d² = t² var(mean(residual - d baseline)).

@@ -32,8 +32,9 @@ def worst_of(value: Floats, mcse: Floats, low: Floats, high: Floats, ideal: floa
     else:
         position = int(np.argmax(np.abs(value - ideal)))
         sign = 1.0 if value[position] >= ideal else -1.0
-    if np.isnan(mcse[position]):
-        return Worst(position, np.nan, np.nan, np.nan, False)
+    if np.isnan(low[position]):
+        infinitely_off = np.isinf(value[position]) and np.isfinite(ideal)
+        return Worst(position, np.nan, np.nan, np.nan, bool(infinitely_off))
 
     # From here on, higher is worse. Past a finite ideal, being low is as bad as its mirror image.
     value, ideal = sign * value, sign * ideal

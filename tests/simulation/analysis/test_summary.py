@@ -4,7 +4,7 @@ from scipy import stats
 
 import mcsim
 from mcsim.simulation.analysis.failures import tally
-from mcsim.simulation.results.layout import Status
+from mcsim.simulation.results.layout import Sampling, Status
 from tests.handmade import handmade
 
 
@@ -130,3 +130,56 @@ def test_failures_and_warnings_are_tallied_with_a_first_example():
         ("A", "warning", "careful", 4, {"n": 10}, 0),
     ]
     assert tally(handmade([[1.0]])) == []
+
+
+def marks(*methods):
+    return mcsim.summarize(handmade(methods))["best"].values.ravel().tolist()
+
+
+def test_breakdowns_do_not_earn_a_mark_by_inflating_the_error():
+    rng = np.random.default_rng(6)
+    good = rng.exponential(0.045, 200)
+    diverges = np.where(np.arange(200) == 7, 2e12, 0)
+    assert marks(good, 1.1 * good + diverges) == [1, 0]
+    assert marks(good, rng.permutation(good) + diverges, good[::-1]) == [1, 0, 1]
+
+
+@pytest.mark.parametrize("factor", [0.5, 1, 1.01])
+def test_a_method_that_mostly_fails_is_not_marked(factor):
+    good = np.random.default_rng(7).exponential(size=200)
+    assert marks(good, np.where(np.arange(200) < 7, factor * good, np.nan)) == [1, 0]
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_infinite_value_is_a_value():
+    results = handmade([[1, 2, 3, 4, 5], [np.inf, 1, 2, 3, np.inf], [np.inf, 1, 2, 3, 4]])
+    found = mcsim.summarize(results).sel(estimator="B")
+    names = ("mean", "median", "valid", "infinite", "best")
+    assert [found[name].item() for name in names] == [np.inf, 3, 5, 2, False]
+    assert "inf [2 infinite]" in mcsim.table(results)
+    contrasts = mcsim.compare(results, "B")
+    np.testing.assert_equal(contrasts["difference"].values.ravel(), [-np.inf, np.nan])
+    assert (contrasts["pairs"] == 5).all()
+
+
+def test_a_metrics_own_failure_counts_for_that_metric_alone():
+    results = handmade([[1, 2, 3, 4], [2, 3, 4, 6]])
+    results["angle"] = results["error"].where(results["replicate"] > 0)
+    results["metric_message"] = (
+        results["angle"].isnull().astype(np.int32).expand_dims(failed_metric=["angle"], axis=-1)
+    )
+    assert mcsim.summarize(results)["failed"].values.tolist() == [[0, 1], [0, 1]]
+    assert mcsim.compare(results, "A")["failed"].values.tolist() == [[0, 1]]
+    assert [(t.kind, t.count) for t in tally(results)] == [("failure of the metric angle", 1)] * 2
+
+
+@pytest.mark.parametrize("fault", [Sampling.SAME_SAMPLE, Sampling.UNPAIRED])
+def test_no_mark_or_p_value_rests_on_unsound_sampling(fault):
+    results = handmade([[[1, 1, 1], [2, 2, 2]]] * 2, factors={"n": [1, 2]})
+    results["sampling"] = ("n", np.array([0, fault], np.int8))
+    assert mcsim.summarize(results)["best"].values[..., 0].tolist() == [[1, 0], [0, 0]]
+    contrasts = mcsim.compare(results, "A")
+    for name in "p_value", "p_holm", "mcse", "low", "ratio_high":
+        assert contrasts[name].isnull().values.ravel().tolist() == [0, 1]
+    assert "In 1 of 2 conditions" in mcsim.table(results, "markdown")
+    assert "*" not in mcsim.table(results.sel(n=2))

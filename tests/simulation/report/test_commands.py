@@ -1,10 +1,12 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 import xarray as xr
 
-from tests.handmade import awkward
+from mcsim.simulation.statistics.measures import MEASURES
+from tests.handmade import awkward, estimated, listed
 
 
 @pytest.fixture(autouse=True)
@@ -72,3 +74,26 @@ def test_mistakes_are_named_and_the_results_are_kept(command, arguments, words):
     assert status == 2
     assert words in error
     assert Path("r.nc").read_bytes() == before
+
+
+def test_at_finds_float_levels_and_listed_conditions(command):
+    values = np.arange(3.0)[:, None, None] * np.ones(2)
+    results = listed(values, shift=[0.1, 0.1 + 0.2, 0.1 + 0.2], p=[4, 4, 9])
+    results.reset_index("condition").to_netcdf("l.nc")
+    _, out, _ = command("table", "l.nc", "--format", "csv", "--at", "shift=0.3", "--at", "p=9")
+    assert out.splitlines()[1:] == ["0.3,9,A,error,2.0,0.0,0.0,2,0"]
+    assert command("plot", "l.nc", "--out", "l.svg", "--x", "shift", "--at", "p=4")[0] == 0
+    status, _, error = command("table", "l.nc", "--at", "shift=0.1", "--at", "p=9")
+    assert (status, "no condition" in error) == (2, True)
+
+
+def test_estimands_reach_the_table_and_the_report(command):
+    estimated([[1, 2, 4], [2, 2, 3]], se=1, truth=2).to_netcdf("e.nc")
+    choices = ["--measure", "bias", "--measure", "coverage", "--brackets", "none", "--percent"]
+    _, out, _ = command(
+        "table", "e.nc", *choices, "--digits", "2", "--digits", "coverage=0", "--no-marks"
+    )
+    assert re.search(r"A +0\.33 +67\nB +0\.33 +100\n", out)
+    assert command("report", "e.nc", "--out", "e.html", "--baseline", "A")[0] == 0
+    page = Path("e.html").read_text("utf-8")
+    assert all(f">{name}</th>" in page for name in MEASURES)

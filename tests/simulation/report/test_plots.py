@@ -1,17 +1,19 @@
 import html
 import io
+import re
 
 import matplotlib
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from scipy import stats
 
 import mcsim
 from mcsim.render import style
 from mcsim.simulation.report.plots import DISTRIBUTIONS, SERIES
 from mcsim.simulation.results.layout import Status
-from tests.handmade import AWKWARD, awkward, handmade
+from tests.handmade import AWKWARD, awkward, estimated, handmade, listed
 
 pytestmark = pytest.mark.filterwarnings("error")
 KINDS = (*DISTRIBUTIONS, *SERIES)
@@ -132,3 +134,59 @@ def test_a_band_that_crosses_zero_does_not_stretch_a_log_axis():
     (axes,) = mcsim.plot(handmade(values, factors={"n": [1, 2]}), kind="line").axes
     assert axes.get_yscale() == "log"
     assert axes.get_ylim()[0] > 0.5
+
+
+@pytest.mark.parametrize(("kind", "which"), [("box", "x"), ("line", "y"), ("lollipop", "x")])
+def test_a_log_axis_is_labelled_from_end_to_end(kind, which):
+    values = np.array([0.03, 2, 60])[:, None, None] * np.array([0.99, 1, 1.01])
+    axes = mcsim.plot(handmade(values, factors={"n": [1, 2, 3]}), kind=kind).axes[0]
+    ticks, limits = getattr(axes, f"get_{which}ticks")(), getattr(axes, f"get_{which}lim")()
+    assert limits[0] <= ticks[0] <= 0.03 < 60 <= ticks[-1] <= limits[1]
+
+
+def test_a_ratio_to_what_may_be_zero_is_not_drawn():
+    values = [[[-1, 1, 2, -1], [5, 6, 7, 8]], [[2, 2, 2, 2], [5, 6, 7, 6]]]
+    figure = mcsim.plot(handmade(values, factors={"n": [1, 2]}), x="n", baseline="A")
+    np.testing.assert_equal(figure.axes[0].lines[0].get_ydata(), [np.nan, 3])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_infinite_values_are_counted_and_excluded_cells_are_not(kind):
+    status = np.zeros((2, 2, 3))
+    status[1, 1] = Status.EXCLUDED
+    values = np.array([[[1, 2, np.inf], [1, 2, 3]]] * 2)
+    figure = mcsim.plot(listed(values, status, n=[1, 2], p=[5, 5]), kind=kind)
+    assert style.encoded(figure, "svg")
+    words = " ".join(texts(figure))
+    assert "infinite" in words
+    assert not re.search("failed|not run|n/a", words)
+
+
+@pytest.mark.parametrize("kind", [None, "box"])
+def test_a_proportion_is_a_point_with_its_interval_and_target(kind):
+    results = handmade([np.arange(40) < 36])
+    results["error"].attrs = {"target": 0.95}
+    (axes,) = mcsim.plot(results, kind=kind).axes
+    _, interval, point = axes.collections
+    wilson = stats.binomtest(36, 40).proportion_ci(method="wilson")
+    assert interval.get_segments()[0][:, 0] == pytest.approx(wilson)
+    assert point.get_offsets()[0, 0] == pytest.approx(0.9)
+    assert axes.lines[0].get_xdata()[0] == 0.95
+
+
+def test_a_zip_plot_ranks_the_intervals_and_colours_the_misses():
+    results = estimated([[5.5, 2, 4, np.nan]], se=[1, 1, 0.25, 1], df=np.inf, truth=5)
+    figure = mcsim.plot(results, kind="zip")
+    lines = figure.axes[0].collections[0]
+    assert [each[:, 0].mean() for each in lines.get_segments()] == pytest.approx([0.5, -3, -1])
+    first, second, third = map(tuple, lines.get_colors())
+    assert first != second == third
+    assert "30% cover\n1 failed" in texts(figure)
+
+
+def test_heat_tiles_stand_by_their_own_levels():
+    errors = np.arange(6.0).reshape(2, 3, 1, 1).repeat(2, axis=-1)
+    results = estimated(errors, None, {"a": ["x", "y"], "b": [1, 2, 4]})
+    axes = mcsim.plot(results, kind="heat", measure="bias", x="a").axes[0]
+    assert axes.collections[0].get_array().tolist() == [[0, 3], [1, 4], [2, 5]]
+    assert [label.get_text() for label in axes.get_yticklabels()] == ["b = 1", "b = 2", "b = 4"]

@@ -12,8 +12,9 @@ from markdown_it import MarkdownIt
 
 import mcsim
 from mcsim.render import numbers
-from mcsim.simulation.results.layout import Status
-from tests.handmade import AWKWARD, awkward, handmade
+from mcsim.simulation.results.layout import NOT_CONVERGED, Status
+from mcsim.simulation.results.subclasses import guarded
+from tests.handmade import AWKWARD, awkward, estimated, handmade, listed
 
 SCHEMES = ["none", "bad_leverage", "vertical", "orthogonal", "concentrated"]
 
@@ -118,6 +119,17 @@ def test_latex_compiles_within_the_margins(tmp_path):
         for results in (awkward(), large_grid())
         for baseline in (None, results["estimator"].values[1])
     ]
+    errors = np.random.default_rng(2).normal(0.1, 1, (2, 3, 2, 500))
+    measured = estimated(errors, None, {"a_b": ["%", "$"], "n": [1, 2, 3]}, se=1)
+    journal = {"percent": True, "digits": 1, "brackets": "none", "across": ["n", "method"]}
+    tables.append(mcsim.table(measured, "latex", measures="all"))
+    tables.append(
+        mcsim.table(
+            measured, "latex", measures="coverage", caption="95% & more", label="tab:c", **journal
+        )
+    )
+    assert r"\caption{95\% \& more}\label{tab:c}" in tables[-1]
+    assert r"\multicolumn{2}{c}{n = 3}" in tables[-1]
     assert r"50\%\_a\&b $<$i$>$\$x\$" in tables[0]
     start = r"\documentclass{article}\usepackage{booktabs,longtable}\begin{document}"
     (tmp_path / "t.tex").write_text("\n".join([start, *tables, r"\end{document}"]), "utf-8")
@@ -135,3 +147,81 @@ def test_tables_import_no_slow_library(pytestconfig):
     ]
     loaded = subprocess.check_output(command, text=True, cwd=pytestconfig.rootpath).split()
     assert not {"matplotlib", "scipy.stats", "jinja2", "numba"} & set(loaded)
+
+
+def markdown(results, **options):
+    return mcsim.table(results, "markdown", **options)
+
+
+def test_a_constant_metric_prints_without_its_rounding_errors():
+    values = np.array([[0.1 + 0.2, 0.3, 0.3], [1 / 3] * 3])
+    assert "| A | 0.3 (0) |\n| B | 0.333333 (0) |" in markdown(handmade(values, better=None))
+
+
+def test_fits_that_did_not_converge_are_counted_and_kept():
+    results = handmade([[1, 2, 3, 6]]).assign_attrs(messages=f'["", "Warning: {NOT_CONVERGED}"]')
+    results["message"][0, 2:] = 1
+    assert "| 3 (2.2) \\[2 not converged\\] |" in markdown(results)
+    assert records(mcsim.table(results, "csv"))[0]["not_converged"] == "2"
+
+
+def test_a_proportion_has_its_mcse_in_brackets_and_is_marked_against_its_target():
+    results = handmade(np.arange(1000) < np.array([[945], [900], [1000]]), better=None)
+    results["error"].attrs["target"] = 0.95
+    assert "| 0.945 (0.007) |\n| B | 0.900 (0.009)† |\n| C | 1.000 (0)† |" in markdown(results)
+    assert "| A | 94.5† |\n| B | 90.0 |" in markdown(
+        results, target=0.9, percent=True, digits=1, brackets="none"
+    )
+    assert "†" not in markdown(results, marks=False)
+
+
+def test_a_ratio_to_what_may_be_zero_is_not_given():
+    assert "unbounded |" in markdown(handmade([[-1, 1, 2, -1], [5, 6, 7, 8]]), baseline="A")
+
+
+def test_float_levels_print_as_they_were_meant():
+    results = handmade(np.ones((8, 1, 2)), factors={"x": [*np.arange(-0.3, 0.35, 0.1), 1 / 3]})
+    meant = ["-0.3", "-0.2", "-0.1", "0", "0.1", "0.2", "0.3"]
+    assert re.findall(r"^\| (\S+) \| 1", markdown(results), re.M) == [*meant, "0.333333"]
+    assert [row["x"] for row in records(mcsim.table(results, "csv"))] == [*meant, str(1 / 3)]
+    assert guarded(results).sel(x=[0, 0.3])["x"].equals(results["x"][[3, 6]])
+
+
+def test_an_excluded_cell_is_neither_a_failure_nor_unfinished():
+    status = np.zeros((2, 2, 3))
+    status[1, 1] = Status.EXCLUDED
+    results = listed(np.full((2, 2, 3), 2), status, n=[40, 80], p=[4, 100])
+    assert "| 80 | 100 | 2 (0) | – |" in markdown(results)
+    assert "| 80 |" not in markdown(results, baseline="A")
+    rows = records(mcsim.table(results, "csv"))
+    assert [(row["p"], row["method"], row["failed"]) for row in rows] == [
+        ("4", "A", "0"),
+        ("4", "B", "0"),
+        ("100", "A", "0"),
+    ]
+    assert mcsim.summarize(results)["excluded"].sel(n=80, p=100).values.ravel().tolist() == [0, 3]
+
+
+def test_factors_go_across_or_split_the_tables():
+    values = np.arange(8.0).reshape(2, 2, 2, 1).repeat(2, axis=-1)
+    results = handmade(values, factors={"a": ["x", "y"], "b": [1, 2]}, better=None)
+    text = markdown(results, across=["method", "b"], brackets="none", digits=1)
+    assert "| a | A, b = 1 | A, b = 2 | B, b = 1 | B, b = 2 |" in text
+    assert "| y | 4.0 | 6.0 | 5.0 | 7.0 |" in text
+    assert re.findall("### (.*)", markdown(results, split="a")) == ["error, a = x", "error, a = y"]
+
+
+def test_measures_have_their_own_csv_and_failures_stand_once_in_a_row():
+    results = estimated([[[1, 2, 4, np.nan]]], None, {"size": [9]}, se=1, truth=2)
+    (row,) = records(mcsim.table(results, "csv", measures="coverage"))
+    assert list(row) == ["size", "method", "estimand", "measure", "value", "mcse", "n", "failed"]
+    assert (float(row["value"]), row["n"], row["failed"]) == (2 / 3, "3", "1")
+    assert "| 9 | A | 1 failed | 0.3 (0.9) |" in markdown(results)
+
+
+def test_a_table_is_split_only_if_it_is_too_wide():
+    results = large_grid().sel(contamination="none", shift=1)
+    assert mcsim.table(results, "latex").count("begin{tabular}") == 2
+    assert mcsim.table(results, "latex", width=0).count("begin{tabular}") == 1
+    short = results.assign_coords(estimator=list("ABCDEFGH"))
+    assert mcsim.table(short, "latex", digits=3, brackets="none").count("begin{tabular}") == 1

@@ -1,0 +1,119 @@
+import numpy as np
+import pytest
+from scipy import optimize, stats
+
+import mcsim
+from tests.handmade import estimated, handmade, listed
+
+pytestmark = pytest.mark.filterwarnings("error")
+STUDIES = 300
+
+
+def repeated(values, levels):
+    return handmade(values, factors={"study": range(len(values)), "x": levels})
+
+
+def noise(seed, levels, replicates, shared):
+    """Standard normal errors, with this correlation between the levels of a replicate."""
+    rng = np.random.default_rng(seed)
+    common, own = (rng.normal(size=(STUDIES, count, 1, replicates)) for count in (1, levels))
+    return np.sqrt(shared) * common + np.sqrt(1 - shared) * own
+
+
+def covered(found, truth):
+    return ((found["low"] <= truth) & (truth <= found["high"])).mean().item()
+
+
+@pytest.mark.parametrize(
+    ("better", "value", "at"), [("lower", 9, 2), ("higher", 1, 1), (None, 9, 2)]
+)
+def test_a_clear_worst_case_keeps_its_own_error(better, value, at):
+    values = np.array([1, 9, 5])[:, None, None] + np.array([-0.1, 0, 0.1])
+    found = mcsim.worst_case(handmade(values, factors={"x": [1, 2, 3]}, better=better), "x")
+    assert (found["value"].item(), found["worst_at"].item()) == (value, at)
+    assert found["mcse"].item() == pytest.approx(0.1 / np.sqrt(3))
+
+
+def test_with_a_target_the_worst_is_the_furthest_from_it():
+    errors = np.array([[1, -3, 2], [1, -3, 3.01]]).T[..., None] + np.linspace(-1, 1, 50)
+    found = mcsim.worst_case(
+        estimated(errors, None, {"x": [1, 2, 3]}), "x", measures="bias"
+    ).squeeze()
+    assert found["value"].values == pytest.approx([-3, 3.01])
+    assert found["off_target"].all()
+    assert found["high"][0] < 0
+    # The second method's true worst may as well be the one on the other side.
+    assert found["low"][1] < -3
+
+
+def test_the_worst_case_allows_for_the_choice_where_the_plain_interval_fails():
+    results = repeated(noise(1, 10, 100, 0), range(10))
+    assert 0.93 <= covered(mcsim.worst_case(results, "x"), 0) <= 0.995
+    assert (mcsim.summarize(results)["low"].max("x") <= 0).mean() < 0.85
+
+
+def test_worst_case_and_crossing_hold_for_a_method_that_breaks_down():
+    errors = noise(2, 4, 1000, 0.5)
+    errors *= np.where(np.random.default_rng(3).random(errors.shape) < 0.02, 20, 1)
+    x = np.array([1, 2, 3, 4])
+    results = repeated(x[:, None, None] * errors**2 / (0.98 + 0.02 * 400), x)
+    assert covered(mcsim.worst_case(results, "x"), 4) >= 0.92
+    assert covered(mcsim.crossing(results, "x", 2.5), 2.5) >= 0.92
+
+
+@pytest.mark.parametrize(("sizes", "shared"), [([20, 40, 60, 80], 0), ([160, 80, 40, 20], 0.8)])
+def test_the_crossing_holds_the_exact_sample_size_of_a_t_test(sizes, shared):
+    def power(n):
+        return stats.nct.sf(stats.t.ppf(0.975, 2 * n - 2), 2 * n - 2, 0.5 * np.sqrt(n / 2))
+
+    exact = optimize.brentq(lambda n: power(n) - 0.8, 10, 200)
+    assert exact == pytest.approx(63.766, abs=1e-3)  # R's power.t.test(delta = 0.5, power = 0.8)
+    rejected = noise(4, 4, 1000, shared) < stats.norm.ppf(power(np.array(sizes)))[:, None, None]
+    found = mcsim.crossing(repeated(rejected, sizes), "x", 0.8)
+    assert covered(found, exact) == pytest.approx(0.95, abs=3 * np.sqrt(0.95 * 0.05 / STUDIES))
+    assert found["value"].mean() == pytest.approx(exact, abs=0.5)
+
+
+def curve(*means):
+    values = np.array(means)[:, None, None] + np.linspace(-0.01, 0.01, 20)
+    return handmade(values, factors={"x": range(len(means))})
+
+
+@pytest.mark.parametrize("jump", [9, np.inf])
+def test_a_jump_leaves_the_whole_step_open(jump):
+    found = mcsim.crossing(curve(0, 0, jump, jump), "x", 2)
+    assert (found["low"].item(), found["high"].item()) == pytest.approx((1, 2), abs=0.01)
+
+
+def test_a_falling_curve_crosses_too_and_one_that_never_does_says_so():
+    assert mcsim.crossing(curve(8, 6, 4, 2), "x", 4.5)["value"].item() == pytest.approx(1.75)
+    found = mcsim.crossing(curve(1, 2, 3), "x", 5)
+    np.testing.assert_equal([found["value"].item(), found["high"].item()], [np.nan, np.inf])
+    assert mcsim.crossing(curve(1, 2, 3), "x", 0)["high"].item() == -np.inf
+    assert "stays below" in mcsim.table(curve(1, 2, 3), crossing="x", target=5)
+    assert "stays above" in mcsim.table(curve(1, 2, 3), crossing="x", target=0)
+
+
+def test_listed_conditions_are_reduced_among_those_that_are_otherwise_alike():
+    values = np.array([1, 7, 3, 5, 9.0])[:, None, None] + np.array([-0.01, 0, 0.01])
+    results = listed(values, n=[10, 20, 10, 20, 30], p=[2, 2, 4, 4, 4])
+    assert mcsim.worst_case(results, "n")["value"].sel(p=[2, 4]).values.ravel().tolist() == [7, 9]
+    both = mcsim.crossing(results, "p", 8, worst_over="n")
+    assert both["value"].item() == pytest.approx(3)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"crossing": "x"}, "needs a target"),
+        ({"crossing": "law", "target": 0.5}, "levels are numbers"),
+        ({"crossing": "x", "target": 80}, "between 0 and 1"),
+        ({"worst_over": "y"}, "unknown factor"),
+        ({"worst_over": "x"}, "a size at some levels"),
+    ],
+)
+def test_mistakes_are_named(options, words):
+    factors = {"law": ["t"], "x": [0, 1]}
+    results = estimated(np.ones((1, 2, 1, 3)), None, factors, se=1, truth=[[[0]], [[1]]])
+    with pytest.raises(mcsim.InputError, match=words):
+        mcsim.table(results, measures="rejection", **options)

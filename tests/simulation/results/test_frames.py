@@ -1,0 +1,73 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import mcsim
+from mcsim.simulation.results.layout import Status
+from tests.handmade import AWKWARD, awkward
+
+ROLES = {"method": "m", "replicate": "r", "estimate": "b", "truth": 0}
+
+
+def frame():
+    index = pd.MultiIndex.from_product([[20, 10], ["t", "none"], ["Z", "A"], [1, 2, 3]])
+    rows = index.to_frame(index=False, name=["n", "law", "m", "r"])
+    return rows.assign(b=np.arange(24.0), s=1.0)
+
+
+def test_every_row_lands_in_its_cell_whatever_the_order():
+    results = mcsim.from_frame(frame().sample(frac=1, random_state=0), by=["n", "law"], **ROLES)
+    assert results["status"].dims == ("n", "law", "estimator", "replicate")
+    assert results["n"].values.tolist() == [10, 20]
+    for row in frame().itertuples():
+        cell = results["estimate"].sel(n=row.n, law=row.law, estimator=row.m, replicate=row.r)
+        assert cell.item() == row.b
+
+
+def test_gaps_become_listed_conditions_failures_and_exclusions():
+    rows = frame().drop([0, 9, 10, 11, *range(18, 24)])
+    rows.loc[1, "b"] = np.nan
+    status = mcsim.from_frame(rows, by=["n", "law"], **ROLES)["status"]
+    assert status.sizes["condition"] == 3
+    assert status.sel(n=20, law="t", estimator="Z").values.tolist() == [
+        Status.NOT_RUN,
+        Status.NON_FINITE,
+        0,
+    ]
+    assert (status.sel(n=20, law="none", estimator="A") == Status.EXCLUDED).all()
+
+
+def test_replicates_may_be_numbered_on_across_the_conditions():
+    rows = frame()
+    rows["r"] += rows.index // 6 * 3
+    assert not mcsim.from_frame(rows, by=["n", "law"], **ROLES)["status"].any()
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"by": "n"}, "rows 1 and 7 both have n = 20, m = Z, r = 1"),
+        ({"se": "S"}, "Did you mean 's'"),
+        ({"se": "law"}, "'law' in row 1 is t"),
+        ({"p": "b"}, "'b' in row 3 is 2.0"),
+        ({"low": "b", "high": "s"}, "above 's' in row 3"),
+        ({"by": "m"}, "two roles"),
+    ],
+)
+def test_mistakes_are_named(changes, words):
+    with pytest.raises(mcsim.InputError, match=words):
+        mcsim.from_frame(frame(), **{"by": ["n", "law"], **ROLES, **changes})
+
+
+def test_export_gives_every_replicate_exactly_and_keeps_text_as_text(command, tmp_path):
+    results = awkward()
+    results.to_netcdf(tmp_path / "r.nc")
+    status, out, _ = command("export", "r.nc")
+    rows = pd.read_csv(io.StringIO(out), converters={"m$x$_<b>": lambda text: float(text or "nan")})
+    assert status == 0
+    np.testing.assert_equal(rows["m$x$_<b>"].to_numpy(), results["m$x$_<b>"].values.ravel())
+    assert rows["method"].unique().tolist() == [AWKWARD, "'=1+1", "_*{^~#"]
+    assert rows["status"].value_counts().to_dict() == {"success": 473, "exception": 7}
+    assert command("export", "r.nc", "--out", "r.nc")[0] == 2
