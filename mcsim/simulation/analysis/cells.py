@@ -97,9 +97,9 @@ class Cells:
     @cached_property
     def sampling(self) -> Integers:
         """Each condition's `Sampling`, as a column."""
-        if not layout.has_sampling(self.results):
+        if "sampling_fault" not in self.results:
             return np.zeros((self.shape[0], 1), dtype=np.int64)
-        return self.array(self.results["sampling"].variable)[:, :1, 0]
+        return self.array(self.results["sampling_fault"].variable)[:, :1, 0]
 
 
 def arranged(results: xr.Dataset) -> xr.Dataset:

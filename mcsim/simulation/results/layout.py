@@ -16,7 +16,7 @@ for each listed parameter; in memory these form a MultiIndex. Over all those dim
   given": `low`, `high` and `p_value` hold only the method's own values, and NaN `df` means normal.
   Only that dimension tells them from metrics of the same names.
 
-`sampling`, over the factor dimensions, holds a `Sampling`; it is absent where all are sound.
+`sampling_fault`, over the factor dimensions, holds a `Sampling`; it is absent where all are sound.
 
 Attributes: `format_version`, `title`, `study` (its text), and, as JSON, `versions`, `messages`,
 `fingerprints` (what made each cell) and, if there are any, the names of `earlier` files. `axes` is
@@ -81,15 +81,8 @@ def metric_names(results: xr.Dataset) -> list[str]:
     return [
         str(name)
         for name, variable in results.data_vars.variables.items()
-        if name not in BOOKKEEPING
-        and set(variable.dims) == fits
-        and not (name == "sampling" and has_sampling(results))
+        if name not in (*BOOKKEEPING, "sampling_fault") and set(variable.dims) == fits
     ]
-
-
-def has_sampling(results: xr.Dataset) -> bool:
-    """Whether there is a variable of `Sampling`. A metric of that name would hold floats."""
-    return "sampling" in results.data_vars and results["sampling"].dtype.kind == "i"
 
 
 def estimand_names(results: xr.Dataset) -> list[str]:

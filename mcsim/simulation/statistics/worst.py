@@ -32,7 +32,7 @@ def worst_of(value: Floats, mcse: Floats, low: Floats, high: Floats, ideal: floa
     else:
         position = int(np.argmax(np.abs(value - ideal)))
         sign = 1.0 if value[position] >= ideal else -1.0
-    if np.isnan(low[position]):
+    if not low[position] <= value[position] <= high[position] or np.isinf(value[position]):
         infinitely_off = np.isinf(value[position]) and np.isfinite(ideal)
         return Worst(position, np.nan, np.nan, np.nan, bool(infinitely_off))
 

@@ -165,7 +165,7 @@ def test_an_own_summary_of_a_metric_leaves_out_failures_and_enters_the_table():
 def test_unsound_sampling_supports_no_mark_and_no_paired_error():
     values = np.random.default_rng(5).normal([[0], [3]], 1, (2, 2, 30))
     results = estimated(values, None, {"n": [1, 2]}, se=1)
-    results["sampling"] = ("n", np.array([Sampling.SOUND, Sampling.UNPAIRED], np.int8))
+    results["sampling_fault"] = ("n", np.array([Sampling.SOUND, Sampling.UNPAIRED], np.int8))
     found = mcsim.performance(results, baseline="A")
     for mark in "best", "off_target":
         assert found[mark].any(["estimator", "estimand", "measure"]).values.tolist() == [1, 0]

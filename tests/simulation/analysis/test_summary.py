@@ -176,7 +176,7 @@ def test_a_metrics_own_failure_counts_for_that_metric_alone():
 @pytest.mark.parametrize("fault", [Sampling.SAME_SAMPLE, Sampling.UNPAIRED])
 def test_no_mark_or_p_value_rests_on_unsound_sampling(fault):
     results = handmade([[[1, 1, 1], [2, 2, 2]]] * 2, factors={"n": [1, 2]})
-    results["sampling"] = ("n", np.array([0, fault], np.int8))
+    results["sampling_fault"] = ("n", np.array([0, fault], np.int8))
     assert mcsim.summarize(results)["best"].values[..., 0].tolist() == [[1, 0], [0, 0]]
     contrasts = mcsim.compare(results, "A")
     for name in "p_value", "p_holm", "mcse", "low", "ratio_high":
