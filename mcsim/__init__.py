@@ -16,13 +16,14 @@ if TYPE_CHECKING:
     from mcsim.simulation.analysis.request import crossing as crossing
     from mcsim.simulation.analysis.request import worst_case as worst_case
     from mcsim.simulation.analysis.summary import summarize as summarize
+    from mcsim.simulation.engine.merge import merge as merge
     from mcsim.simulation.engine.replay import replay as replay
     from mcsim.simulation.engine.runner import run as run
     from mcsim.simulation.report.page import write_report as write_report
     from mcsim.simulation.report.plots import plot as plot
     from mcsim.simulation.report.tables import table as table
+    from mcsim.simulation.results.files import open_results as open_results
     from mcsim.simulation.results.frames import from_frame as from_frame
-    from mcsim.simulation.results.layout import open_results as open_results
     from mcsim.simulation.study.schema import Study as Study
 
 __version__ = "0.2.0"
@@ -38,8 +39,9 @@ _HOMES = {
     "compare": "mcsim.simulation.analysis.contrasts",
     "crossing": "mcsim.simulation.analysis.request",
     "from_frame": "mcsim.simulation.results.frames",
+    "merge": "mcsim.simulation.engine.merge",
     "metric": "mcsim.contracts",
-    "open_results": "mcsim.simulation.results.layout",
+    "open_results": "mcsim.simulation.results.files",
     "performance": "mcsim.simulation.analysis.performance",
     "plot": "mcsim.simulation.report.plots",
     "plot_fit": "mcsim.fitting.report.figures",

@@ -81,26 +81,30 @@ def components(sample: Sample, fit: Fit) -> float | None:
     return fit.n_components
 
 
+@metric(target=0)
 def bias(sample: Sample, fit: Fit, *, coefficient: Coefficient = 1) -> float:
     """One coefficient's error, whose mean is its bias; 0 is the intercept, 1 the first slope."""
     fitted, true = _slopes(sample, fit)
-    if true.size != len(true):
-        raise ValueError("this metric needs a single response")
-    if not 0 <= coefficient <= len(true):
-        raise ParameterError("coefficient", f"must be from 0 to {len(true)}, not {coefficient}")
+    _require_coefficient(true, coefficient)
     if coefficient == 0:
         return np.subtract(fit.intercept, sample.intercept).item()
     return fitted.item(coefficient - 1) - true.item(coefficient - 1)
 
 
+@metric(target=0.95)
 def coverage(
     sample: Sample, fit: Fit, *, coefficient: Coefficient = 1, level: Level = 0.95
 ) -> float | None:
     """1 if the coefficient's confidence interval holds the truth, else 0. Needs standard errors."""
     length = interval_length(sample, fit, coefficient=coefficient, level=level)
-    if length is None or math.isnan(length):
-        return length
-    return float(abs(bias(sample, fit, coefficient=coefficient)) <= length / 2)
+    if length is None:
+        return None
+    miss = abs(bias(sample, fit, coefficient=coefficient))
+    return math.nan if math.isnan(length + miss) else float(miss <= length / 2)
+
+
+# A study takes its target from this parameter.
+coverage.target_parameter = "level"  # type: ignore[attr-defined]
 
 
 def interval_length(
@@ -109,15 +113,31 @@ def interval_length(
     """The length of the coefficient's confidence interval. Needs standard errors."""
     from scipy.special import stdtrit  # slow to import, and most studies do without it
 
-    errors = fit.standard_errors
-    if errors is None:
+    if fit.standard_errors is None:
         return None
-    if not 0 <= coefficient < len(errors):
-        raise ParameterError(
-            "coefficient", f"must be from 0 to {len(errors) - 1}, not {coefficient}"
-        )
-    freedom = np.broadcast_to(fit.degrees_of_freedom, len(errors))[coefficient]
-    return float(2 * stdtrit(freedom, (1 + level) / 2) * errors[coefficient])
+    slopes = np.asarray(fit.coef)
+    _require_coefficient(slopes, coefficient)
+    errors = _for_each_coefficient(fit.standard_errors, slopes, "standard_errors")
+    freedom = fit.degrees_of_freedom
+    if np.size(freedom) > 1:
+        freedom = _for_each_coefficient(freedom, slopes, "degrees_of_freedom")[coefficient]
+    if errors[coefficient] < 0:
+        raise ValueError("the standard error is negative")
+    return float(2 * stdtrit(freedom, (1 + level) / 2).item() * errors[coefficient])
+
+
+def _for_each_coefficient(values: float | Floats, slopes: Floats, name: str) -> Floats:
+    values, count = np.ravel(values), len(slopes) + 1
+    if len(values) != count:
+        raise ValueError(f"{name} needs {count} values, the intercept's first, not {len(values)}")
+    return values
+
+
+def _require_coefficient(slopes: Floats, coefficient: int) -> None:
+    if slopes.size != len(slopes):
+        raise ValueError("this metric needs a single response")
+    if not 0 <= coefficient <= len(slopes):
+        raise ParameterError("coefficient", f"must be from 0 to {len(slopes)}, not {coefficient}")
 
 
 def _share_flagged(fit: Fit, rows: Flags) -> float | None:

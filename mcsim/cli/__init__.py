@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from mcsim.cli import export, fit, listing, new, plot, replay, report, reproduce, run, table
+from mcsim.cli import export, fit, listing, merge, new, plot, replay, report, reproduce, run, table
 from mcsim.errors import InputError, RunError
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(run.run)
+app.command()(merge.merge)
 app.command()(table.table)
 app.command()(plot.plot)
 app.command()(report.report)

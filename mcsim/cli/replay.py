@@ -18,10 +18,14 @@ def replay(
         typer.Option(metavar="FACTOR=VALUE", help="The condition; once for each factor."),
     ] = None,
 ) -> None:
-    """Compute one fit again, in this process, and show its metrics or its traceback."""
+    """Compute one fit again, in this process, and show its numbers or its traceback."""
+    from mcsim.contracts import Estimates
     from mcsim.simulation.engine import replay as engine
 
     levels = dict(assignments("--at", "FACTOR", at))
     faulthandler.enable(file=2)  # a crash in compiled code shows its Python frames too
-    for name, value in engine.replay(study, method, replicate, levels).metrics.items():
+    fit = engine.replay(study, method, replicate, levels)
+    if isinstance(fit.estimate, Estimates) or not fit.metrics:
+        print(fit.estimate)
+    for name, value in fit.metrics.items():
         print(f"{name} = {value!r}")

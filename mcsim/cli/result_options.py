@@ -10,7 +10,7 @@ import typer
 
 from mcsim.cli.assignments import assignments
 from mcsim.errors import InputError
-from mcsim.simulation.results.layout import open_results
+from mcsim.simulation.results.files import open_results
 from mcsim.simulation.results.levels import stored_level
 
 if TYPE_CHECKING:

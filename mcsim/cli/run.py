@@ -3,13 +3,15 @@
 import shlex
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from mcsim.cli.running import ProgressBar, stoppable
 
 if TYPE_CHECKING:
+    import xarray as xr
+
     from mcsim.simulation.analysis.failures import Trouble
 
 StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's TOML file.")]
@@ -27,33 +29,69 @@ def run(
         typer.Option(metavar="N", help="Run exactly this many, whatever the study says."),
     ] = None,
     jobs: Annotated[
-        int | None, typer.Option(metavar="N", help="Worker processes. [default: one per core]")
+        int | None,
+        typer.Option(
+            metavar="N", help="Worker processes; -2 spares a core. [default: one per core]"
+        ),
     ] = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+    ] = None,
+    recompute: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LABEL", help="Discard this method's stored fits, and repeat them."),
+    ] = None,
+    shard: Annotated[
+        str | None, typer.Option(metavar="K/N", help="Compute part K of N, for `mcsim merge`.")
     ] = None,
 ) -> None:
     """Compute what is missing of a study, save it, and print the summary."""
     with stoppable():
         from mcsim.simulation.engine import runner
 
-        out = out or runner.default_out(study)
+        out = out or runner.default_out(study, shard)
         with ProgressBar() as bar:
             results = runner.run(
-                study, out=out, replicates=replicates, jobs=jobs, scheduler=scheduler, progress=bar
+                study,
+                out=out,
+                replicates=replicates,
+                jobs=jobs,
+                scheduler=scheduler,
+                recompute=recompute or (),
+                shard=shard,
+                progress=bar,
             )
         from mcsim.simulation.analysis.failures import tally
         from mcsim.simulation.report.tables import table
 
-        troubles = tally(results)
-        results = results.drop_vars(["seconds", "message"])  # makes room to summarise a large one
-        print(table(results, format="text"))
-        _print_troubles(troubles, study)
+        if shard is None:
+            print(table(results, format="text"))
+        _print_troubles(tally(results), study)
         print(f"\nResults: {out}")
-    succeeded = (results["status"].values == 0).any(axis=-1).reshape(-1, results.sizes["estimator"])
-    if hopeless := results["estimator"].values[~succeeded.any(axis=0)].tolist():
-        print(f"error: every fit failed for {', '.join(hopeless)}", file=sys.stderr)
+    if shortfall := _shortfall(results, is_whole=shard is None):
+        print(f"error: {shortfall}", file=sys.stderr)
         raise typer.Exit(1)
+
+
+def _shortfall(results: "xr.Dataset", is_whole: bool) -> str | None:
+    """Why the run has not done its job, if it has not."""
+    from mcsim.simulation.results.layout import Status, estimand_names, metric_names
+
+    status = results["status"].values
+    waiting = status == Status.NOT_RUN
+    if waiting.any() and results["message"].values[waiting].any():
+        return "the machine failed in some fits; run again to retry them"
+    metrics = len(metric_names(results))
+    scored: Any = metrics > 0
+    if results.sizes.get("failed_metric") == metrics:
+        scored = (results["metric_message"].values == 0).any(axis=-1)
+    if estimand_names(results):
+        scored = scored | results["estimate"].notnull().values.any(axis=-1)
+    scored = scored & (status == Status.SUCCESS)
+    useful = scored.any(axis=-1).reshape(-1, results.sizes["estimator"]).any(axis=0)
+    hopeless = results["estimator"].values[~useful].tolist()
+    # A shard may hold too few of a method's fits to judge it.
+    return f"every fit failed for {', '.join(hopeless)}" if hopeless and is_whole else None
 
 
 def _print_troubles(troubles: "list[Trouble]", study: Path) -> None:

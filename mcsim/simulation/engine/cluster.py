@@ -6,9 +6,10 @@ import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 from mcsim.errors import InputError, RunError
 from mcsim.simulation.engine.blocks import Block, Outcome
@@ -33,15 +34,19 @@ class Cluster:
     starts, which leaves later workers idle, and does not pass on the scheduler's own errors.
     """
 
-    def __init__(self, job: Job, address: str) -> None:
+    def __init__(self, job: Job, scheduler: Any) -> None:
+        """`scheduler` is an address or a cluster, or a client, which is then left open."""
         try:
             from distributed import Client
         except ImportError:
             raise InputError("--scheduler needs Dask: install mcsim's extra `dask`") from None
+        self._is_borrowed = isinstance(scheduler, Client)
         try:
-            self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-        except (OSError, ValueError) as error:
-            raise InputError(f"no Dask scheduler answers at {address} ({error})") from None
+            self._client = scheduler
+            if not self._is_borrowed:
+                self._client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError, TypeError) as error:
+            raise InputError(f"no Dask scheduler answers at {scheduler} ({error})") from None
         self._task = _RemoteTask(job)
         self.size = 0
         self._counted = -math.inf
@@ -67,6 +72,9 @@ class Cluster:
             raise RunError(
                 f"the Dask cluster failed ({cause}). Run the same command again to go on"
             ) from None
+        finally:
+            for future in under_way:  # a borrowed client would go on with them
+                future.cancel()
 
     def close(self) -> None:
         # An unresponsive cluster must not hold up Ctrl-C; its workers retire idle jobs themselves.
@@ -75,7 +83,7 @@ class Cluster:
         leaving.join(_LEAVE_SECONDS)
 
     def _leave(self) -> None:
-        with suppress(Exception), closing(self._client):
+        with suppress(Exception), nullcontext() if self._is_borrowed else closing(self._client):
             if self._client.status == "running":
                 self._client.run(_retire, self._task.job.token, on_error="ignore")
 

@@ -3,18 +3,17 @@
 import io
 import pickle
 import sys
-import tempfile
 import uuid
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
-from pathlib import Path
 from typing import Any, Self
 
 import cloudpickle
 
 from mcsim.code_digest import source_digest
 from mcsim.errors import InputError, RunError
+from mcsim.simulation.study.memories import before_running
 from mcsim.simulation.study.plan import Needs, Plan, global_random_state
 from mcsim.simulation.study.usercode import UserCode
 
@@ -23,18 +22,17 @@ from mcsim.simulation.study.usercode import UserCode
 class Job:
     """A pickled plan, with the user's code and the content of the files that it names.
 
-    `warm` is the methods and the condition that a new process fits first, outside any time limit.
+    `warm` is the methods, by condition, that a new process fits first, outside any time limit.
     """
 
     token: str
     plan: bytes
     needs: Needs
-    files: dict[str, bytes]
-    warm: tuple[list[int], int]
+    warm: dict[int, list[int]]
     time_limit: float | None
 
     @classmethod
-    def pack(cls, plan: Plan, needs: Needs, warm: tuple[list[int], int]) -> Self:
+    def pack(cls, plan: Plan, needs: Needs, warm: dict[int, list[int]]) -> Self:
         registered = cloudpickle.list_registry_pickle_by_value()
         modules = [sys.modules[name] for name in needs.by_value if name not in registered]
         for module in modules:
@@ -49,27 +47,21 @@ class Job:
         finally:
             for module in modules:
                 cloudpickle.unregister_pickle_by_value(module)
-        paths = {v for part in plan.parts for v in part.parameters.values() if isinstance(v, Path)}
-        files = {str(path): path.read_bytes() for path in paths if path.is_file()}
         token = uuid.uuid4().hex
-        return cls(token, pickled.getvalue(), needs, files, warm, plan.time_limit)
+        return cls(token, pickled.getvalue(), needs, warm, plan.time_limit)
 
-    def unpack(self, cleanup: ExitStack) -> Plan:
-        """Make the user's code and files available in this process, and return the plan."""
+    def unpack(self) -> Plan:
+        """Make the user's code available in this process for good, and return the plan."""
         for name, digest in self.needs.built_ins.items():
             if source_digest(name) != digest:
                 raise RunError(f"its {name} differs; install the same mcsim on every machine")
-        code = cleanup.enter_context(UserCode())
+        code = UserCode(before_running).__enter__()
         code.modules, code.folders = self.needs.modules, self.needs.folders
+        sys.path += self.needs.folders  # for the processes that the user's code may start
         plan: Plan = pickle.loads(self.plan)
         for name in self.needs.late_imports:
             with suppress(Exception):  # the fit will meet the same error, and report it
                 import_module(name)
-        paths = {name: _holding(Path(name), data, cleanup) for name, data in self.files.items()}
-        for part in plan.parts:
-            for name, value in part.parameters.items():
-                if isinstance(value, Path):
-                    part.parameters[name] = paths.get(str(value), value)
         return plan
 
 
@@ -78,13 +70,3 @@ class _Pickler(cloudpickle.Pickler):
         if thing is global_random_state():
             return global_random_state, ()
         return super().reducer_override(thing)
-
-
-def _holding(path: Path, content: bytes, cleanup: ExitStack) -> Path:
-    """`path` if it has this content here, and otherwise a temporary file of the same name."""
-    with suppress(OSError):
-        if path.read_bytes() == content:
-            return path
-    copy = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="mcsim-")), path.name)
-    copy.write_bytes(content)
-    return copy

@@ -1,14 +1,37 @@
 """Where blocks are computed: in this process, or on this machine's cores."""
 
+import sys
 from collections.abc import Iterator
-from typing import Protocol
+from contextlib import ExitStack
+from typing import Any, Protocol
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
+from mcsim.errors import InputError
+from mcsim.simulation.engine import global_generators
 from mcsim.simulation.engine.blocks import Block, Outcome
 from mcsim.simulation.engine.fitter import Fitter
 from mcsim.simulation.engine.job import Job
 from mcsim.simulation.engine.supervisor import Supervisor
+from mcsim.simulation.study.usercode import UserCode
+
+MAX_JOBS = 1024
+
+
+def as_joblib_would(jobs: int | None, scheduler: Any) -> tuple[int, Any]:
+    """`jobs` and `scheduler`, with joblib's `parallel_config` for whichever is not given."""
+    if "joblib" in sys.modules and jobs is None and scheduler is None:
+        from joblib.parallel import get_active_backend
+
+        backend, jobs = get_active_backend()
+        scheduler = getattr(backend, "client", None)
+    jobs = -1 if jobs is None else jobs
+    if isinstance(jobs, bool) or not hasattr(jobs, "__index__") or not 0 != jobs <= MAX_JOBS:
+        raise InputError(
+            f"jobs: should be from 1 to {MAX_JOBS}, or -1 for all cores, -2 for all but one, "
+            f"and so on, not {jobs!r}"
+        )
+    return jobs, scheduler
 
 
 class Pool(Protocol):
@@ -26,25 +49,32 @@ class ThisProcess:
 
     size = 1
 
-    def __init__(self, fitter: Fitter) -> None:
-        self._fitter = fitter
-        # Sums depend on how they are split among threads, and workers have one.
-        self._limits = threadpool_limits(1)
+    def __init__(self, fitter: Fitter, code: UserCode) -> None:
+        self._fitter, self._code = fitter, code
+        self._libraries = ThreadpoolController()
+        self._exits = ExitStack()
+        with code:
+            self._exits.enter_context(global_generators.borrowed())
 
     def map(self, blocks: Iterator[Block]) -> Iterator[Outcome]:
-        return map(self._fitter.compute, blocks)
+        for block in blocks:
+            # Sums depend on how they are split among threads, and workers have one.
+            with self._code, self._libraries.limit(limits=1):
+                outcome = self._fitter.compute(block)
+            yield outcome
 
     def close(self) -> None:
-        self._limits.restore_original_limits()
+        with self._code:
+            self._exits.close()
 
 
 class ThisMachine:
     """Computes blocks in worker processes, each tended by one of joblib's threads."""
 
-    def __init__(self, job: Job, jobs: int | None) -> None:
+    def __init__(self, job: Job, jobs: int) -> None:
         from joblib import cpu_count
 
-        self.size = jobs or cpu_count()
+        self.size = jobs if jobs > 0 else max(1, cpu_count() + 1 + jobs)
         self._supervisor = Supervisor(job)
 
     def map(self, blocks: Iterator[Block]) -> Iterator[Outcome]:

@@ -5,34 +5,37 @@ import warnings
 from contextlib import suppress
 
 from mcsim.errors import InputError
-from mcsim.simulation.engine.fitter import Fitter
+from mcsim.simulation.engine.caller import Caller
 from mcsim.simulation.study.fingerprint import refuse_generators
 from mcsim.simulation.study.resolve import blaming
 from mcsim.simulation.study.schema import Study
 
 
-def refuse_impossible(study: Study, fitter: Fitter) -> None:
+def refuse_impossible(study: Study, caller: Caller) -> None:
     """Raise what a built-in generator, or the `check` of a method, objects to."""
-    plan = fitter.plan
+    plan = caller.plan
     if plan.held_generators:
         with blaming(study), warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            _refuse_draws_from_held_generators(fitter)
+            _refuse_draws_from_held_generators(caller)
     checked = [method for method in plan.methods if callable(getattr(method.function, "check", 0))]
     # The user's generator runs outside a worker only if it must: there, a crash ends the run.
     if not checked and not plan.conditions[0].built_in:
         return
     with blaming(study), warnings.catch_warnings():
         warnings.simplefilter("ignore")
+        wanted = {label: plan.design.select(where) for label, where in plan.where.items()}
         for index, condition in enumerate(plan.conditions):
             with blaming(study, "data", condition.label):
                 try:
-                    sample = fitter.sample(index, 0)
+                    sample = caller.sample(index, 0)
                 except (Exception, SystemExit) as error:
                     if isinstance(error, InputError):
                         raise
                     continue  # the run will record it
             for method in checked:
+                if method.label in wanted and not wanted[method.label][index]:
+                    continue
                 with blaming(study, f"methods.{method.label}", condition.label):
                     try:
                         method.function.check(sample, **method.parameters)  # type: ignore[attr-defined]
@@ -41,9 +44,9 @@ def refuse_impossible(study: Study, fitter: Fitter) -> None:
                         raise InputError(f"cannot use the generator's {kind}: {error}") from None
 
 
-def _refuse_draws_from_held_generators(fitter: Fitter) -> None:
+def _refuse_draws_from_held_generators(caller: Caller) -> None:
     """An object may keep the generator that built it, so only a trial shows whether it is used."""
-    plan = fitter.plan
+    plan = caller.plan
     states = list(map(pickle.dumps, plan.held_generators))
 
     def refuse_drawn(owner: str) -> None:
@@ -54,10 +57,13 @@ def _refuse_draws_from_held_generators(fitter: Fitter) -> None:
     samples = []
     for condition in reversed(range(len(plan.conditions))):
         with suppress(Exception, SystemExit):  # the run will record it
-            samples = [fitter.sample(condition, 0)]
+            samples = [caller.sample(condition, 0)]
     refuse_drawn("the generator")
     for sample in samples:
         for index, method in enumerate(plan.methods):
             with suppress(Exception, SystemExit):
-                fitter.score(sample, fitter.fit(sample, index, 0)[0])
+                estimate, _ = caller.fit(sample, index, 0)
+                for metric in range(len(plan.metrics)):
+                    with suppress(Exception, SystemExit):
+                        caller.score(sample, estimate, metric, 0)
             refuse_drawn(f"method {method.label}, or a metric,")

@@ -7,9 +7,12 @@ from typing import Any, NamedTuple
 from threadpoolctl import threadpool_limits
 
 from mcsim.errors import InputError, suggestion
-from mcsim.simulation.engine.fitter import Fitter
-from mcsim.simulation.study.grid import level_text
-from mcsim.simulation.study.resolve import resolved
+from mcsim.simulation.engine import global_generators
+from mcsim.simulation.engine.caller import Caller
+from mcsim.simulation.study import memories
+from mcsim.simulation.study.design import Design
+from mcsim.simulation.study.labels import level_text
+from mcsim.simulation.study.resolve import resolve
 from mcsim.simulation.study.schema import Study
 
 
@@ -34,47 +37,42 @@ def replay(
     study : Study, or the path of a study file
     method : the method's label
     replicate : the replicate's number, from 0
-    at : the level of each varied parameter that has more than one
+    at : the level of each varied parameter that is needed to tell the condition
     """
     study = study if isinstance(study, Study) else Study.load(study)
     if replicate < 0:
         raise InputError(f"replicate: numbers start at 0, so there is no {replicate}")
-    with resolved(study) as (plan, _), threadpool_limits(1):
-        labels = [part.label for part in plan.methods]
-        if method not in labels:
-            raise InputError(f"the study has no method {method!r}. {suggestion(method, labels)}")
-        condition = _condition(plan.factors, at or {})
-        fitter = Fitter(plan)
-        fitter.seed_global_generators()
+    found = resolve(study)
+    plan = found.plan
+    labels = [part.label for part in plan.methods]
+    if method not in labels:
+        raise InputError(f"the study has no method {method!r}. {suggestion(method, labels)}")
+    condition = _condition(plan.design, at or {})
+    if not plan.design.select(plan.where.get(method, {}))[condition]:
+        raise InputError(f"the `where` of {method} leaves out {plan.conditions[condition].label}")
+    with found.code, threadpool_limits(1), global_generators.borrowed():
+        memories.refresh(found.wrappers)
+        caller = Caller(plan, {})
+        caller.globals.use_all()
         try:
-            sample = fitter.sample(condition, replicate)
-            estimate, _seconds = fitter.fit(sample, labels.index(method), replicate)
-            values = fitter.score(sample, estimate)
+            sample = caller.sample(condition, replicate)
+            estimate, _seconds = caller.fit(sample, labels.index(method), replicate)
+            values = {
+                part.label: caller.score(sample, estimate, metric, replicate)
+                for metric, part in enumerate(plan.metrics)
+            }
         except (InputError, SystemExit) as error:
             # These would pass for a mistake in the command, or for its end.
             raise RuntimeError(f"the fit failed: {error}") from error
-    names = (metric.label for metric in plan.metrics)
-    return Replay(sample, estimate, dict(zip(names, values, strict=True)))
+    return Replay(sample, estimate, values)
 
 
-def _condition(factors: dict[str, list[Any]], at: Mapping[str, Any]) -> int:
-    for name in at.keys() - factors.keys():
-        raise InputError(f"the study does not vary {name!r}. {suggestion(name, factors)}")
-    condition = 0
-    for name, levels in factors.items():
-        if name not in at and len(levels) > 1:
-            raise InputError(f"give the level of {name}, as in --at {name}={levels[0]}")
-        condition = condition * len(levels) + _position(name, at.get(name, levels[0]), levels)
-    return condition
-
-
-def _position(name: str, level: Any, levels: list[Any]) -> int:
-    text = level_text(level)
-    try:
-        if not isinstance(levels[0], str):
-            return levels.index(float(text))
-        if text in levels:
-            return levels.index(text)
-        return [known.replace(" ", "") for known in levels].index(text.replace(" ", ""))
-    except ValueError:
-        raise InputError(f"{name} has no level {text}. {suggestion(text, levels)}") from None
+def _condition(design: Design, at: Mapping[str, Any]) -> int:
+    chosen = design.select({name: [design.level(name, level)] for name, level in at.items()})
+    matches = [levels for levels, wanted in zip(design.conditions(), chosen, strict=True) if wanted]
+    if not matches:
+        raise InputError("no listed condition has all those levels")
+    for name, level in matches[0].items():
+        if any(other[name] != level for other in matches):
+            raise InputError(f"give the level of {name}, as in --at {name}={level_text(level)}")
+    return int(chosen.argmax())

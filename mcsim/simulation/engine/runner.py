@@ -3,38 +3,37 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
-from functools import partial
+from dataclasses import replace
+from itertools import compress, takewhile
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from mcsim.errors import InputError
-from mcsim.simulation.engine.blocks import Block
+from mcsim.errors import InputError, suggestion
+from mcsim.simulation.engine import notices, precision
+from mcsim.simulation.engine.blocks import Outcome
 from mcsim.simulation.engine.dataset import to_dataset
+from mcsim.simulation.engine.evidence import InputGuard
 from mcsim.simulation.engine.fitter import Fitter
-from mcsim.simulation.engine.job import Job
+from mcsim.simulation.engine.held_files import HeldFiles
+from mcsim.simulation.engine.history import History
 from mcsim.simulation.engine.ledger import Ledger, result_bytes
 from mcsim.simulation.engine.manifest import Manifest
-from mcsim.simulation.engine.pools import Pool, ThisMachine, ThisProcess
-from mcsim.simulation.engine.precision import replicates_wanted
+from mcsim.simulation.engine.placement import Placement
+from mcsim.simulation.engine.pools import Pool, as_joblib_would
 from mcsim.simulation.engine.preflight import refuse_impossible
 from mcsim.simulation.engine.schedule import Schedule
+from mcsim.simulation.engine.shards import Shard
 from mcsim.simulation.engine.store import Store
-from mcsim.simulation.engine.supervisor import Supervisor
-from mcsim.simulation.study.plan import Needs, Plan
-from mcsim.simulation.study.resolve import blaming, resolved
+from mcsim.simulation.study.resolve import blaming, resolve
 from mcsim.simulation.study.schema import Study
 
 if TYPE_CHECKING:
     import xarray as xr
-
-MAX_JOBS = 1024
-# Workers take about this long to start, so less work than this is done without them.
-_START_SECONDS = 1.0
 
 log = logging.getLogger("mcsim")
 
@@ -45,7 +44,9 @@ def run(
     out: str | PathLike[str] | Literal[False] | None = None,
     replicates: int | None = None,
     jobs: int | None = None,
-    scheduler: str | None = None,
+    scheduler: Any = None,
+    recompute: str | Iterable[str] = (),
+    shard: str | tuple[int, int] | None = None,
     progress: Callable[[int, int], object] | None = None,
 ) -> xr.Dataset:
     """Compute the fits of a study that are not stored yet, and return all its results.
@@ -59,153 +60,170 @@ def run(
     replicates : int, optional
         Run exactly this many, whatever the study's `replicates` and `precision` say.
     jobs : int, optional
-        The number of worker processes; by default one for each core. It never affects the
-        numbers. With 1, functions given as Python objects run in this process.
-    scheduler : str, optional
-        The address of a Dask scheduler, whose workers then do the work.
+        The number of worker processes: -1 is one for each core, -2 all but one. By default as in
+        `joblib.parallel_config`, or else -1. It never affects the numbers. With 1, functions
+        given as Python objects run in this process.
+    scheduler : str or distributed.Client, optional
+        A Dask scheduler, whose workers then do the work.
+    recompute : str or list of str, optional
+        The labels of methods whose stored fits are to be discarded.
+    shard : "K/N" or (K, N), optional
+        Compute only part K of N, counted from 1, for `merge`. Its default file is
+        ``results/<stem>.shard-K-of-N.nc``.
     progress : callable, optional
         Called with the number of fits done and the number wanted, as they change.
 
     Returns
     -------
     xarray.Dataset
-        One variable for each metric, over the varied parameters, `estimator` and `replicate`.
+        One variable for each metric, over the varied parameters, `estimator` and `replicate`,
+        and those of any estimands.
 
     Raises
     ------
     InputError
         Before any work, for a mistake in the study or a result file that cannot be used.
     """
+    part = None if shard is None else Shard.parse(shard)
+    whole = None
     if not isinstance(study, Study):
-        out = default_out(study) if out is None else out
+        whole = default_out(study) if part else None
+        out = default_out(study, shard) if out is None else out
         study = Study.load(study)
     text = study.text
     if replicates is not None:
         study = study.replace(replicates=replicates, precision=None)
-    if jobs is not None and not (jobs == -1 or 1 <= jobs <= MAX_JOBS):
-        raise InputError(f"jobs: should be from 1 to {MAX_JOBS}, or -1 for all cores, not {jobs}")
-    with resolved(study) as (plan, needs), ExitStack() as cleanup:
-        work = _Run(study, plan, needs, cleanup, None if jobs == -1 else jobs, scheduler)
-        path = Path(out).expanduser() if out else None
-        return work.finish(path, text, progress or (lambda *_: None))
+    if part and study.precision:
+        raise InputError("shard: no part can tell when the whole is precise; give --replicates")
+    jobs, scheduler = as_joblib_would(jobs, scheduler)
+    resolved = resolve(study)
+    with ExitStack() as cleanup:
+        fitter = Fitter(resolved.plan, HeldFiles(resolved.needs.files, cleanup))
+        work = _Run(Placement(study, resolved, fitter, jobs, scheduler), part, cleanup)
+        labels = _labels(work.ledger.manifest, recompute)
+        if out:
+            work.open(Path(out).expanduser(), whole, labels)
+        return work.finish(text, progress or (lambda *_: None))
 
 
-def default_out(study_file: str | PathLike[str]) -> Path:
+def default_out(
+    study_file: str | PathLike[str], shard: str | tuple[int, int] | None = None
+) -> Path:
     """Where the results of a study file go unless told otherwise."""
-    return Path("results", f"{Path(study_file).stem}.nc")
+    whole = Path("results", f"{Path(study_file).stem}.nc")
+    return whole if shard is None else Shard.parse(shard).file_beside(whole)
+
+
+def _labels(manifest: Manifest, names: str | Iterable[str]) -> list[str]:
+    """The methods that are named, each by its own label or by that of its sweep."""
+    labels = []
+    for name in [names] if isinstance(names, str) else names:
+        swept = [label for label in manifest.methods if label.startswith(f"{name}(")]
+        if name not in manifest.methods and not swept:
+            hint = suggestion(name, manifest.methods)
+            raise InputError(f"recompute: the study has no method {name!r}. {hint}")
+        labels += [name] if name in manifest.methods else swept
+    return labels
 
 
 class _Run:
-    def __init__(
-        self,
-        study: Study,
-        plan: Plan,
-        needs: Needs,
-        cleanup: ExitStack,
-        jobs: int | None,
-        scheduler: str | None,
-    ) -> None:
-        self.study, self.plan, self.needs = study, plan, needs
-        self.cleanup, self.jobs, self.scheduler = cleanup, jobs, scheduler
-        self.fitter = Fitter(plan)
-        self.ledger = Ledger(
-            Manifest.of(plan, [study.path.name if study.path else "", study.title])
-        )
-        self.store: Store | None = None
-        self.pool: Pool | None = None
-
-    def finish(
-        self, out: Path | None, text: str, progress: Callable[[int, int], object]
-    ) -> xr.Dataset:
-        study, ledger = self.study, self.ledger
+    def __init__(self, placement: Placement, shard: Shard | None, cleanup: ExitStack) -> None:
+        study, plan = placement.study, placement.resolved.plan
+        self.study, self.placement, self.shard, self.cleanup = study, placement, shard, cleanup
+        manifest = Manifest.of(plan, [study.path.name if study.path else "", study.title])
+        self.span = range(study.replicates)
+        if shard:
+            self.span = shard.span(len(plan.conditions), study.replicates)
         with blaming(study):
-            most = study.precision.max_replicates if study.precision else study.replicates
-            result_bytes(ledger.manifest, most)
-        refuse_impossible(study, self.fitter)
-        if out:
-            self.store = self.cleanup.enter_context(closing(Store(out, ledger.manifest)))
-        wanted = study.replicates
+            most = self.span.stop - self.span.start
+            if study.precision:
+                precision.refuse_mistakes(study.precision, manifest, study.replicates)
+                most = study.precision.max_replicates
+            result_bytes(manifest, most)
+        with placement.resolved.code:
+            refuse_impossible(study, placement.fitter.caller)
+        self.ledger = Ledger(manifest, self.span.start)
+        self.guard = InputGuard(self.ledger.evidence, plan.folder)
+        self.store: Store | None = None
+        self.history: History | None = None
+        self.pool: Pool | None = None
+        self.is_recomputing = self.has_computed = False
+        self.rescored = 0
+
+    def open(self, out: Path, whole: Path | None, recompute: list[str]) -> None:
+        """Draw on the work stored at `out`, and save there."""
+        ledger = self.ledger
+        self.store = self.cleanup.enter_context(closing(Store(out, ledger.manifest)))
+        self.history = History(self.store, self.placement.resolved.plan.folder, whole)
+        ledger.manifest = replace(ledger.manifest, rounds=self.history.rounds(recompute))
+        self.is_recomputing = bool(recompute)
+
+    def finish(self, text: str, progress: Callable[[int, int], object]) -> xr.Dataset:
+        study, ledger, stop = self.study, self.ledger, self.span.stop
         try:
-            while wanted > ledger.replicates:
-                self._extend(wanted, progress)
-                wanted = replicates_wanted(ledger, study.precision) if study.precision else wanted
+            while stop > ledger.span.stop:
+                self._extend(stop, progress)
+                if study.precision:
+                    stop = precision.replicates_wanted(ledger, study.precision)
             if self.pool:
                 self.pool.close()
-            dataset = to_dataset(self.plan, ledger, study.title, text)
-            if self.store:
-                self.store.save(dataset)
+            if self.rescored:
+                log.warning("Scored %s kept estimates without fitting again.", f"{self.rescored:,}")
+            notices.announce(ledger)
+            dataset = to_dataset(ledger, text)
+            if self.shard:
+                dataset.attrs["replicates_in_all"] = study.replicates
+            if self.store and self.history:
+                self.store.save(ledger, dataset, self.has_computed or self.history.has_news)
         except KeyboardInterrupt:
             if self.store:
                 log.warning(
-                    "Stopped, with %s of %s fits kept. Run the same command again to go on.",
-                    *(f"{count:,}" for count in (ledger.fits.count, ledger.fits.status.size)),
+                    "Stopped, with %s of %s fits kept. Run the same command again%s to go on.",
+                    *(f"{count:,}" for count in (ledger.fits.count, ledger.wanted)),
+                    ", without --recompute," if self.is_recomputing and self.has_computed else "",
                 )
             raise
         return dataset
 
-    def _extend(self, replicates: int, progress: Callable[[int, int], object]) -> None:
-        ledger, store = self.ledger, self.store
-        first_stage = not ledger.replicates
-        ledger.grow(replicates)
-        if store:
-            store.restore(ledger)
-            if first_stage:
+    def _extend(self, stop: int, progress: Callable[[int, int], object]) -> None:
+        ledger, is_first_stage = self.ledger, not self.ledger.span
+        ledger.grow(stop)
+        if self.shard:
+            self.shard.leave_out_the_rest(ledger, self.study.replicates)
+        ledger.exclude_by_where()
+        if self.history:
+            self.history.restore(ledger)
+            if is_first_stage:
                 ledger.forget_hopeless()
         schedule = Schedule(ledger)
-        missing = schedule.missing()
-        done, total = ledger.fits.count, ledger.fits.status.size
-        if missing.any():
-            if store:
-                store.require_room(result_bytes(ledger.manifest, replicates))
-            if store and not self.pool:
-                methods = np.flatnonzero(missing.any(axis=0))
-                store.explain([self.plan.methods[method].label for method in methods])
-            self.pool = self.pool or self.cleanup.enter_context(closing(self._pool(missing)))
+        if (missing := schedule.missing()).any():
+            self._prepare(missing)
+        done, total = ledger.fits.count, ledger.wanted
         progress(done, total)
         while self.pool and schedule.missing().any():
-            for outcome in self.pool.map(schedule.blocks()):
-                if store:
-                    store.keep(outcome, self.pool.size)
-                ledger.enter(outcome.block.condition, outcome.block.start, outcome.fits)
-                schedule.learn(outcome)
-                done += outcome.fits.count
-                progress(done, total)
+            blocks = takewhile(lambda _: not self.guard.in_dispute, schedule.blocks())
+            for outcome in self.pool.map(blocks):
+                if self.guard.admit(outcome.reading):
+                    self._enter(outcome, self.pool.size)
+                    schedule.learn(outcome)
+                    done += outcome.fits.count
+                    progress(done, total)
+            self.guard.refuse_changes()
 
-    def _pool(self, missing: np.ndarray) -> Pool:
-        plan = self.plan
-        warm = np.flatnonzero(missing.any(axis=0)).tolist(), int(missing.any(axis=1).argmax())
-        if self.scheduler:
-            from mcsim.simulation.engine.cluster import Cluster
+    def _prepare(self, missing: np.ndarray) -> None:
+        manifest = self.ledger.manifest
+        if self.store:
+            self.store.require_room(result_bytes(manifest, len(self.ledger.span)))
+        if not self.pool:
+            if self.history:
+                self.history.explain(manifest, compress(manifest.methods, missing.sum(axis=0)))
+            self.pool = self.cleanup.enter_context(closing(self.placement.pool(missing)))
 
-            return Cluster(Job.pack(plan, self.needs, warm), self.scheduler)
-        if any(plan.methods[method].built_in for method in warm[0]):
-            self._compile(warm)
-        if not plan.time_limit and self._stays_here(missing, warm):
-            return ThisProcess(self.fitter)
-        return ThisMachine(Job.pack(plan, self.needs, warm), self.jobs)
-
-    def _compile(self, warm: tuple[list[int], int]) -> None:
-        """Compile the built-in methods once, and not in every worker."""
-        from mcsim.kernels.jit import runs_without_compiling
-
-        warm_up = partial(self.fitter.warm_up, *warm)
-        # The compiler never gives its memory back, so it gets a process of its own. Objects may
-        # be impossible to send there.
-        if not self.study.has_objects and not runs_without_compiling(warm_up):
-            with closing(Supervisor(Job.pack(self.plan, self.needs, warm))) as supervisor:
-                supervisor.compute(Block(0, 0, np.zeros((len(self.plan.methods), 0), bool)))
-        warm_up()
-
-    def _stays_here(self, missing: np.ndarray, warm: tuple[list[int], int]) -> bool:
-        """Whether to do without workers, which guard against crashes but take time to start."""
-        if not all(part.built_in for part in self.plan.parts):
-            return self.jobs == 1 and self.study.has_objects
-        if self.study.precision:
-            return False
-        methods, samples = warm[0], missing.max(axis=1)
-        seconds = 0.0
-        for condition in np.flatnonzero(samples).tolist():
-            seconds += samples[condition] * self.fitter.warm_up(methods, condition)
-            if seconds > _START_SECONDS:
-                return False
-        return True
+    def _enter(self, outcome: Outcome, workers: int) -> None:
+        ledger, block = self.ledger, outcome.block
+        ledger.evidence.add_samples(ledger.manifest.conditions[block.condition], outcome.samples)
+        if self.store:
+            self.store.keep(ledger, outcome, workers)
+        ledger.enter(block.condition, block.start, outcome.fits)
+        self.has_computed = True
+        self.rescored += outcome.rescored

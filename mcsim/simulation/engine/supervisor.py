@@ -7,7 +7,6 @@ say which call was to blame.
 import os
 import pickle
 import signal
-import struct
 import subprocess
 import sys
 import tempfile
@@ -16,18 +15,18 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mcsim.errors import RunError
-from mcsim.simulation.engine.blocks import Block, Outcome
-from mcsim.simulation.engine.fitter import GENERATOR, Watch
+from mcsim.simulation.engine import verdicts
+from mcsim.simulation.engine.blocks import Block, Check, Outcome
 from mcsim.simulation.engine.job import Job
+from mcsim.simulation.engine.watch import GENERATOR, IDLE, NO_METRIC, SLOTS
 from mcsim.simulation.results.layout import Status
 
-_SLOTS = struct.Struct(f"{Watch.LENGTH}d")
-# Ctrl-C reaches every process of a terminal, and is the parent's to handle.
+# On Windows, Ctrl-C reaches every process of a terminal. It is the parent's to handle.
 _PROGRAM = (
     "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); "
     "sys.path[:] = sys.argv[2:]; "
@@ -40,11 +39,17 @@ _ONE_THREAD = {
 _FRUITLESS_DEATHS = 3
 
 
-class _WorkerDiedError(Exception):
-    """A worker ended during the call of `method` (or the generator) in a block's `column`."""
+class _Place(NamedTuple):
+    """A call: of the generator, of a method, or of a metric on a method's estimate."""
 
-    def __init__(self, method: int, column: int, status: Status, cause: str) -> None:
-        self.method, self.column, self.status, self.cause = method, column, status, cause
+    method: int
+    column: int
+    metric: int
+
+
+class _WorkerDiedError(Exception):
+    def __init__(self, place: _Place, status: Status, cause: str) -> None:
+        self.place, self.status, self.cause = place, status, cause
 
 
 class _Worker:
@@ -55,14 +60,17 @@ class _Worker:
         self._ready = False
         handle, self._watch_file = tempfile.mkstemp(prefix="mcsim-")
         self._watch = os.fdopen(handle, "r+b", buffering=0)
-        self._watch.write(_SLOTS.pack(0, Watch.IDLE, 0))
+        self._watch.write(SLOTS.pack(0, IDLE, NO_METRIC, 0))
         # The order of a set of strings, and so of a sum over it, follows the hash seed.
         environment = os.environ | _ONE_THREAD | {"PYTHONHASHSEED": "0"}
+        # Dask sets this for its own workers, and it more than doubles the time of small fits.
+        environment.pop("MALLOC_TRIM_THRESHOLD_", None)
         self.process = subprocess.Popen(
             [sys.executable, "-c", _PROGRAM, self._watch_file, *map(str, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=environment,
+            process_group=0,
         )
 
     def compute(self, block: Block) -> Outcome:
@@ -71,8 +79,16 @@ class _Worker:
         self._ready = True
         return self._ask(block)
 
-    def close(self) -> None:
+    def kill(self) -> None:
+        """End the process, and all that the user's code has started from it."""
+        if sys.platform != "win32":
+            # Not SIGKILL, so that multiprocessing's tracker outlives them and frees their memory.
+            with suppress(OSError):
+                os.killpg(self.process.pid, signal.SIGTERM)
         self.process.kill()
+
+    def close(self) -> None:
+        self.kill()
         self.process.wait()
         for stream in (self.process.stdin, self.process.stdout, self._watch):
             with suppress(OSError):
@@ -92,13 +108,12 @@ class _Worker:
     def _post_mortem(self) -> _WorkerDiedError:
         code = self.process.wait()
         self._watch.seek(0)
-        method, column, began = _SLOTS.unpack(self._watch.read(_SLOTS.size))
-        place, limit = (int(method), int(column)), self._job.time_limit
-        if limit and code == 1 and method != GENERATOR and time.time() - began >= limit:
-            return _WorkerDiedError(*place, Status.TIMED_OUT, f"took longer than {limit:g} s")
-        how = signal.strsignal(-code) if code < 0 else f"exit status {code}"
-        culprit = "the generator: " if method == GENERATOR else ""
-        return _WorkerDiedError(*place, Status.CRASHED, f"{culprit}the process died ({how})")
+        *numbers, began = SLOTS.unpack(self._watch.read(SLOTS.size))
+        place, limit = _Place(*map(int, numbers)), self._job.time_limit
+        if limit and code == 1 and place.method != GENERATOR and time.time() - began >= limit:
+            return _WorkerDiedError(place, Status.TIMED_OUT, verdicts.overdue_text(limit))
+        culprit = "the generator: " if place.method == GENERATOR else ""
+        return _WorkerDiedError(place, Status.CRASHED, culprit + verdicts.death_text(code))
 
 
 class Supervisor:
@@ -120,40 +135,47 @@ class Supervisor:
     def compute(self, block: Block) -> Outcome:
         """The outcome of the block, or of its beginning up to a fit that ends the process."""
         started = time.perf_counter()
-        todo = block.todo.copy()
-        suspects: set[tuple[int, int]] = set()
-        verdicts = []
+        attempt = replace(block, todo=block.todo.copy(), fatal={})
+        suspects: set[_Place] = set()
+        deaths = []
         fruitless = 0
         while True:
             try:
-                outcome = self._attempt(replace(block, todo=todo))
+                outcome = self._attempt(attempt)
                 break
             except _WorkerDiedError as death:
-                method, column = place = death.method, death.column
-                if column == Watch.IDLE:
+                method, column, metric = death.place
+                if column == IDLE:
                     if (fruitless := fruitless + 1) == _FRUITLESS_DEATHS:
                         raise RunError(f"workers cannot start: {death.cause}") from None
                     continue
+                todo = attempt.todo
                 todo[:, column + 1 :] = False
+                if method == GENERATOR:  # checking the samples draws other replicates too
+                    attempt = replace(attempt, check=Check.NEVER)
                 # One death proves nothing: the process may have been killed from outside.
-                if place in suspects or death.status == Status.TIMED_OUT:
+                is_proven = death.place in suspects or death.status == Status.TIMED_OUT
+                suspects.add(death.place)
+                if is_proven and metric != NO_METRIC:
+                    attempt.fatal[method, block.start + column, metric] = death.cause
+                elif is_proven:
                     lost = np.flatnonzero(todo[:, column]) if method == GENERATOR else method
-                    verdicts.append((lost, column, death.status, death.cause))
+                    deaths.append((lost, column, death.status, death.cause))
                     todo[lost, column] = False
-                suspects.add(place)
         fits = outcome.fits
-        for lost, column, status, cause in verdicts:
+        for lost, column, status, cause in deaths:
             fits.status[lost, column] = status
             fits.message[lost, column] = len(fits.texts)
             fits.texts.append(cause)
-        return Outcome(block, fits, time.perf_counter() - started if suspects else outcome.seconds)
+        seconds = time.perf_counter() - started if suspects else outcome.seconds
+        return replace(outcome, block=replace(block, fatal=attempt.fatal), seconds=seconds)
 
     def close(self) -> None:
         """End every worker at once. Blocks under way raise `RunError`."""
         with self._lock:
             self._closed = True
             for worker in self._busy:
-                worker.process.kill()
+                worker.kill()
             while self._idle:
                 self._idle.pop().close()
 

@@ -1,18 +1,19 @@
 """The program of a worker process: a job and then blocks come in, and outcomes go out."""
 
-import faulthandler
 import mmap
 import os
 import pickle
 import queue
+import signal
 import sys
 import threading
-import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NoReturn
 
-from mcsim.simulation.engine.fitter import GENERATOR, Fitter, Watch
+from mcsim.simulation.engine.fitter import Fitter
+from mcsim.simulation.engine.held_files import HeldFiles
+from mcsim.simulation.engine.watch import TimedWatch, Watch
 
 
 def serve(watch_file: str) -> None:
@@ -26,6 +27,7 @@ def serve(watch_file: str) -> None:
         slots = memoryview(mmap.mmap(file.fileno(), 0)).cast("d")
     with suppress(OSError):  # where an open file can be removed, not even a kill leaves it behind
         Path(watch_file).unlink()
+    cleanup = ExitStack()
 
     def reply(answer: object) -> None:
         sys.stdout.flush()
@@ -33,19 +35,18 @@ def serve(watch_file: str) -> None:
             pickle.dump(answer, replies, pickle.HIGHEST_PROTOCOL)
             replies.flush()
         except OSError:
-            os._exit(0)
+            _leave(cleanup)
 
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    cleanup = ExitStack()
     threading.Thread(target=_listen, args=(requests, inbox, cleanup), daemon=True).start()
     job = inbox.get()
     try:
-        fitter = Fitter(job.unpack(cleanup))
+        fitter = Fitter(job.unpack(), HeldFiles(job.needs.files, cleanup))
     except Exception as error:
         return reply(f"{type(error).__name__}: {error}")
-    fitter.warm_up(*job.warm)
+    fitter.warm_up(job.warm)
     reply(None)
-    watch = _TimedWatch(slots, job.time_limit, nowhere) if job.time_limit else Watch(slots)
+    watch = TimedWatch(slots, job.time_limit, nowhere) if job.time_limit else Watch(slots)
     while True:
         reply(fitter.compute(inbox.get(), watch))
 
@@ -56,27 +57,13 @@ def _listen(requests: BinaryIO, inbox: queue.SimpleQueue[Any], cleanup: ExitStac
         while True:
             inbox.put(pickle.load(requests))
     finally:
-        try:
-            cleanup.close()
-        finally:
-            os._exit(0)
+        _leave(cleanup)
 
 
-class _TimedWatch(Watch):
-    """Ends the process when a fit is overdue; faulthandler's timer can, even in compiled code."""
-
-    def __init__(self, slots: Any, limit: float, nowhere: int) -> None:
-        super().__init__(slots)
-        self._limit = min(limit, 1e6)
-        self._nowhere = nowhere
-
-    def begin(self, method: int, column: int) -> None:
-        faulthandler.cancel_dump_traceback_later()
-        super().begin(method, column)
-        if method != GENERATOR:
-            self.slots[2] = time.time()
-            faulthandler.dump_traceback_later(self._limit, file=self._nowhere, exit=True)
-
-    def end(self) -> None:
-        faulthandler.cancel_dump_traceback_later()
-        super().end()
+def _leave(cleanup: ExitStack) -> NoReturn:
+    try:
+        cleanup.close()
+        if sys.platform != "win32":  # with the processes that the user's code has started
+            os.killpg(os.getpid(), signal.SIGTERM)
+    finally:
+        os._exit(0)

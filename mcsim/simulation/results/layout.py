@@ -1,4 +1,4 @@
-"""The layout of a study's results (format 2), and opening a stored file.
+"""The layout of a study's results (format 2).
 
 Results are an `xarray.Dataset` over the dimensions (*factors, "estimator", "replicate"). Where the
 study lists its conditions, the first factor dimension is "condition", with one coordinate along it
@@ -28,13 +28,8 @@ Format 1 calls the dimension "estimator" "method", and is renamed on opening.
 from __future__ import annotations
 
 import json
-from collections.abc import Container, Iterator, Mapping
-from contextlib import contextmanager
 from enum import IntEnum
-from os import PathLike
 from typing import TYPE_CHECKING, Any
-
-from mcsim.errors import InputError
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -59,12 +54,12 @@ class Status(IntEnum):
     TIMED_OUT = 4
 
 
-def status_attributes() -> dict[str, Any]:
-    """What the values of `status` mean, by the CF conventions."""
+def status_attributes(kind: type[IntEnum] = Status) -> dict[str, Any]:
+    """What the values of `status`, or of another such variable, mean by the CF conventions."""
     import numpy as np
 
-    meanings = " ".join(status.name.lower() for status in Status)
-    return {"flag_values": np.array(list(Status), np.int8), "flag_meanings": meanings}
+    meanings = " ".join(member.name.lower() for member in kind)
+    return {"flag_values": np.array(list(kind), np.int8), "flag_meanings": meanings}
 
 
 class Sampling(IntEnum):
@@ -117,45 +112,3 @@ def factor_names(results: xr.Dataset) -> list[str]:
 def messages(results: xr.Dataset) -> list[str]:
     """The texts that the variable `message` points to."""
     return json.loads(results.attrs.get("messages", '[""]'))
-
-
-def open_results(path: str | PathLike[str]) -> xr.Dataset:
-    """Read a result file into memory. Nothing that it names is imported or run."""
-    import xarray as xr
-
-    from mcsim.simulation.results.subclasses import guarded
-
-    with reading(path):
-        results = xr.load_dataset(path, engine="netcdf4", decode_timedelta=False)
-    check_format(path, results.attrs, results.variables)
-    if results.attrs["format_version"] == 1:
-        results = _from_format_1(results)
-    return guarded(results.drop_encoding())
-
-
-def _from_format_1(results: xr.Dataset) -> xr.Dataset:
-    if "estimator" in results.variables:
-        role = "vary" if "estimator" in results.coords else "metric"
-        results = results.rename(estimator=f"{role}_estimator")
-    return results.rename(method="estimator").assign_attrs(format_version=FORMAT_VERSION)
-
-
-@contextmanager
-def reading(path: str | PathLike[str]) -> Iterator[None]:
-    """Turn the netCDF library's errors into refusals that name `path`."""
-    try:
-        yield
-    except FileNotFoundError:
-        raise InputError(f"{path}: no such file") from None
-    except (OSError, RuntimeError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
-        raise InputError(f"{path}: not a whole netCDF file ({cause})") from None
-
-
-def check_format(path: object, attributes: Mapping[Any, Any], variables: Container[Any]) -> None:
-    """Refuse a netCDF file that does not hold results of a format known here."""
-    version = attributes.get("format_version")
-    if version is None or "status" not in variables or "study" not in attributes:
-        raise InputError(f"{path}: a netCDF file, but not one of mcsim's results")
-    if version not in range(1, FORMAT_VERSION + 1):
-        raise InputError(f"{path}: has result format {version}, which needs a newer mcsim")

@@ -4,29 +4,34 @@ The user's functions are digested as they stand in memory: their instructions, d
 closures, and every function, class and value that they refer to, in any of the user's modules.
 So a notebook's closures are covered as files are, and a comment or a new function beside the
 old ones changes nothing. mcsim's functions count by their source, and an installed package's
-by its version and the file that defines them.
+by its version and, unless it is a large library, its files.
 """
 
+import ctypes
+import dataclasses
 import dis
 import gc
 import hashlib
 import logging
+import os
 import random
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from copyreg import dispatch_table
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path, PurePath
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mcsim.code_digest import is_built_in, source_digest
 from mcsim.errors import InputError
-from mcsim.simulation.study.plan import global_random_state
+from mcsim.simulation.study.inputs import OPENED_UNSEEN, file_digest
+from mcsim.simulation.study.packages import package_digests
+from mcsim.simulation.study.plan import FunctionName, function_name, global_random_state
 from mcsim.simulation.study.usercode import is_users_file
 
 # Code that uses these can reach anything in its module without naming it.
@@ -39,12 +44,6 @@ _GENERATORS = np.random.Generator, np.random.RandomState, random.Random
 def digest_of(value: object) -> str:
     """A short digest of plain data."""
     return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
-
-
-def file_digest(path: str | Path) -> str:
-    """A digest of a file's content."""
-    with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def refuse_generators(things: Iterable[object], owner: str) -> None:
@@ -61,6 +60,13 @@ def _is_global_generator(thing: object) -> bool:
     return thing is global_random_state() or thing is getattr(random.seed, "__self__", None)
 
 
+class Fingerprint(NamedTuple):
+    """An object's digest, and the user's functions that it reaches."""
+
+    digest: str
+    functions: set[FunctionName]
+
+
 class Fingerprinter:
     """Digests objects, and notes what workers will need in order to run them.
 
@@ -70,6 +76,8 @@ class Fingerprinter:
     late_imports : modules that the user's functions import only when they are called
     built_ins : mcsim's modules that the objects reach
     generators : the random generators that they reach, and may or may not draw from
+    records : the user's dataclasses and named tuples that they reach, by full name
+    wrappers : the caches and compiled forms of the user's functions, callees first
     """
 
     def __init__(self, folder: Path) -> None:
@@ -77,14 +85,18 @@ class Fingerprinter:
         self.late_imports: set[str] = set()
         self.built_ins: set[str] = set()
         self.generators: list[object] = []
+        self.records: dict[str, type] = {}
+        self.wrappers: list[Any] = []
         self._folder = str(folder)
+        self._packages: dict[str, list[str]] = {}
 
-    def __call__(self, thing: object) -> str:
+    def __call__(self, thing: object) -> Fingerprint:
         self._hash = hashlib.sha256()
+        self._functions: set[FunctionName] = set()
         # Holding each object keeps its id from being reused.
         self._seen: dict[int, tuple[int, object]] = {}
         self._add(thing)
-        return self._hash.hexdigest()[:16]
+        return Fingerprint(self._hash.hexdigest()[:16], self._functions)
 
     def _write(self, *parts: object) -> None:
         self._hash.update(ascii(parts).encode())
@@ -96,6 +108,8 @@ class Fingerprinter:
         elif kind is str or isinstance(thing, PurePath):
             # Moving the study's folder changes nothing.
             self._write(kind is str, str(thing).removeprefix(self._folder))
+            if str(thing).lower().endswith(OPENED_UNSEEN):
+                self._add_files(thing, Path(self._folder, thing))
         elif kind is tuple:
             self._add_all("tuple", thing)
         elif kind in (set, frozenset):
@@ -105,6 +119,10 @@ class Fingerprinter:
         else:
             self._seen[id(thing)] = len(self._seen), thing
             self._add_object(thing)
+
+    def _add_files(self, *paths: str | PurePath) -> None:
+        """The content of those that exist."""
+        self._write(sorted({file_digest(str(path)) for path in filter(os.path.isfile, paths)}))
 
     def _add_all(self, kind: str, things: Any) -> None:
         self._write(kind, len(things))
@@ -134,8 +152,14 @@ class Fingerprinter:
             if self._is_users(thing.__module__):
                 self._add((type(thing), thing.__bases__))
                 self._add_members(vars(thing))
+                if dataclasses.is_dataclass(thing) or hasattr(thing, "_fields"):
+                    self.records[f"{thing.__module__}:{thing.__qualname__}"] = thing
         elif isinstance(thing, property):
             self._add((thing.fget, thing.fset))
+        elif isinstance(thing, ctypes.CDLL):
+            self._add_files(thing._name or "")
+        elif isinstance(thing, ctypes._CFuncPtr):  # type: ignore[attr-defined]
+            self._add((getattr(thing, "__name__", ""), thing._objects))
         else:
             self._add_instance(thing)
 
@@ -152,10 +176,11 @@ class Fingerprinter:
             self._add(vars(function).get("registry"))  # of functools.singledispatch
             return
         code = function.__code__
+        self._functions.add(function_name(code))
         if code.co_consts[:1] == (function.__doc__,):
             code = code.replace(co_consts=(None, *code.co_consts[1:]))
-        # Which way a metric is better decides the tables' marks, and none of its values.
-        attributes = {name: value for name, value in vars(function).items() if name != "better"}
+        # What a metric aims at decides the tables' marks, and none of its values.
+        attributes = {k: v for k, v in vars(function).items() if k not in ("better", "target")}
         self._add((code, function.__defaults__, function.__kwdefaults__, cells, attributes))
         steps = list(_instructions(code))
         names = {step.argval for step in steps if step.opcode in dis.hasname}
@@ -219,6 +244,10 @@ class Fingerprinter:
             wrapped = next(filter(callable, gc.get_referents(thing)), None)
         if wrapped and not self._is_users(type(thing).__module__):
             self._add((wrapped, attributes.get("targetoptions"), attributes.get("otypes")))
+            remembers = hasattr(thing, "cache_clear") or hasattr(thing, "recompile")
+            code = getattr(wrapped, "__code__", None)
+            if remembers and code and function_name(code) in self._functions:
+                self.wrappers.append(thing)
             return
         try:
             reduce = dispatch_table.get(type(thing))
@@ -228,7 +257,9 @@ class Fingerprinter:
             return
         if isinstance(thing, _GENERATORS):
             self.generators.append(thing)
-        if not isinstance(state, str):
+        if isinstance(state, str):  # the name of a compiled function, whose module stands for it
+            self._is_users(getattr(thing, "__module__", None))
+        else:
             state = tuple(list(part) if isinstance(part, Iterator) else part for part in state)
         self._add(state)
 
@@ -243,20 +274,18 @@ class Fingerprinter:
             self._write(source_digest(name))
             return False
         if is_users_file(file or next(iter(getattr(module, "__path__", ())), None)):
+            if file and file.endswith((".so", ".pyd")):
+                self._add_files(file)
+                return False
             self.users_modules.add(name)
             return True
-        self._write(_installed(name, file))
+        package = name.partition(".")[0]
+        if package not in self._packages:
+            self._packages[package] = package_digests(package)
+        self._write(package, self._packages[package])
+        if self._packages[package] and file and file.endswith(".py"):
+            self._add_files(file)
         return False
-
-
-@cache
-def _installed(name: str, file: str | None) -> tuple[str, ...]:
-    package = name.partition(".")[0]
-    # An upgrade of Python or NumPy is reported but, as for the built-ins, recomputes nothing.
-    if package in sys.stdlib_module_names or package == "numpy":
-        return (package,)
-    version = str(getattr(sys.modules.get(package), "__version__", ""))
-    return name, version, file_digest(file) if file and Path(file).is_file() else ""
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:

@@ -1,7 +1,10 @@
 """Turn a study into a plan, refusing every mistake that can be seen without running it."""
 
+import hashlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +12,17 @@ from mcsim import catalogue
 from mcsim.code_digest import is_built_in, source_digest
 from mcsim.errors import InputError, ParameterError, suggestion
 from mcsim.parameters import bind_parameters
-from mcsim.simulation.study import grid
+from mcsim.simulation.study import grid, memories
 from mcsim.simulation.study.fingerprint import (
+    Fingerprint,
     Fingerprinter,
     digest_of,
-    file_digest,
     refuse_generators,
 )
+from mcsim.simulation.study.inputs import OPENED_UNSEEN, holds_paths, with_paths
+from mcsim.simulation.study.labels import describe
 from mcsim.simulation.study.lookup import look_up
-from mcsim.simulation.study.plan import Needs, Part, Plan
+from mcsim.simulation.study.plan import DATA, FunctionName, Needs, Part, Plan
 from mcsim.simulation.study.regressors import configure, is_regressor
 from mcsim.simulation.study.schema import Study
 from mcsim.simulation.study.text import display_name
@@ -32,14 +37,27 @@ _CONTRACTS = {
 }
 
 
-@contextmanager
-def resolved(study: Study) -> Iterator[tuple[Plan, Needs]]:
-    """The study's plan. The user's modules stay importable until the block ends."""
-    with UserCode() as code:
+@dataclass(frozen=True)
+class Resolved:
+    """A study's plan, which can be called or pickled while `code` is entered.
+
+    `wrappers` are for `memories.refresh`, before the plan's functions run in this process.
+    """
+
+    plan: Plan
+    needs: Needs
+    code: UserCode
+    wrappers: list[Any]
+
+
+def resolve(study: Study) -> Resolved:
+    """Find and fingerprint all that the study names."""
+    with UserCode(memories.before_running) as code, blaming(study):
         resolver = _Resolver(study, code)
-        with blaming(study):
-            plan = resolver.plan()
-        yield plan, resolver.needs()
+        plan = resolver.plan()
+    wrappers = resolver.fingerprinter.wrappers
+    imported_before = [each for each in wrappers if each.__module__ not in code.modules]
+    return Resolved(plan, resolver.needs(), code, imported_before)
 
 
 @contextmanager
@@ -50,12 +68,18 @@ def blaming(study: Study, key: str = "", condition: str = "") -> Iterator[None]:
     except InputError as error:
         problem = str(error)
         if key and isinstance(error, ParameterError):
-            table = "vary" if key == "data" and error.name in study.vary else key
+            table = _table_of(study, error.name) if key == "data" else key
             key, problem = f"{table}.{error.name}", error.problem
             problem += _sweep_hint(study, table, error)
         prefix = key or (study.path and study.path.name)
         where = f" (at {condition})" if condition else ""
         raise InputError(f"{prefix}: {problem}{where}" if prefix else problem) from error.__cause__
+
+
+def _table_of(study: Study, parameter: str) -> str:
+    if any(parameter in row for row in study.conditions):
+        return "conditions"
+    return "vary" if parameter in study.vary else "data"
 
 
 def _sweep_hint(study: Study, table: str, error: ParameterError) -> str:
@@ -75,22 +99,30 @@ class _Resolver:
         self.code = code
         self.folder = (study.path.parent if study.path else Path.cwd()).resolve()
         self.fingerprinter = Fingerprinter(self.folder)
-        self.digests: dict[int, tuple[str, object]] = {}
+        self.digests: dict[int, tuple[Fingerprint, object]] = {}
+        self.files: dict[Path, bytes] = {}
+        self.contents: dict[Path, object] = {}
+        self.reached_by: dict[FunctionName, set[str]] = {}
 
     def plan(self) -> Plan:
-        study = self.study
-        factors, metrics = grid.coordinates(study), grid.metric_entries(study)
-        if precision := study.precision:
-            if precision.metric not in metrics:
-                hint = suggestion(precision.metric, metrics)
-                raise InputError(f"precision.metric: is not one of the study's metrics. {hint}")
-            if precision.max_replicates < study.replicates:
-                raise InputError("precision.max_replicates: is less than replicates")
-        conditions = self.conditions()
-        methods = [self.method(*entry) for entry in grid.method_entries(study)]
-        scores = [self.metric(name, reference) for name, reference in metrics.items()]
-        held = self.fingerprinter.generators
-        return Plan(study.seed, factors, conditions, methods, scores, study.time_limit, held)
+        study, generator = self.study, self.generator()
+        design, metrics = grid.design(study, generator), grid.metric_entries(study)
+        conditions = self.conditions(generator)
+        methods = grid.method_entries(study, design)
+        return Plan(
+            seed=study.seed,
+            folder=self.folder,
+            design=design,
+            conditions=conditions,
+            methods=list(map(self.method, methods)),
+            metrics=[self.metric(name, reference) for name, reference in metrics.items()],
+            estimands=grid.estimands(study),
+            where={method.label: method.where for method in methods if method.where},
+            time_limit=study.time_limit,
+            held_generators=self.fingerprinter.generators,
+            reached_by=self.reached_by,
+            records=self.fingerprinter.records,
+        )
 
     def needs(self) -> Needs:
         reached = self.fingerprinter
@@ -100,29 +132,34 @@ class _Resolver:
             by_value=tuple(reached.users_modules - self.code.modules.keys()),
             late_imports=tuple(sorted(reached.late_imports)),
             built_ins={name: source_digest(name) for name in {*reached.built_ins, _STREAMS}},
+            files=self.files,
         )
 
-    def conditions(self) -> list[Part]:
-        fixed = dict(self.study.data)
-        if "generator" not in fixed:
-            typed = [name for name in fixed if suggestion(name, ["generator"]).startswith("Did")]
+    def generator(self) -> Any:
+        data = self.study.data
+        if "generator" not in data:
+            typed = [name for name in data if suggestion(name, ["generator"]).startswith("Did")]
             hint = f". Did you mean 'generator' for {typed[0]!r}?" if typed else ""
             raise InputError(f"data.generator: is required{hint}")
-        generator = self.find(fixed.pop("generator"), "generator", "data.generator")
+        return self.find(data["generator"], "generator", "data.generator")
+
+    def conditions(self, generator: Any) -> list[Part]:
+        fixed = {name: value for name, value in self.study.data.items() if name != "generator"}
         identity = {"the seed": digest_of(self.study.seed), "mcsim": source_digest(_STREAMS)}
-        combinations = grid.crossed(self.study.vary, grid.MAX_CONDITIONS, "vary")
+        combinations = list(grid.condition_levels(self.study))
         with blaming(self.study, "data"):
             return [
-                self.part(grid.describe(levels), generator, fixed | levels, "generator", identity)
+                self.part(describe(levels), generator, fixed | levels, "generator", identity)
                 for levels in combinations
             ]
 
-    def method(self, key: str, label: str, use: Any, given: dict[str, Any]) -> Part:
-        function = self.find(use, "method", f"{key}.use")
-        with blaming(self.study, key):
+    def method(self, entry: grid.MethodEntry) -> Part:
+        function, given = self.find(entry.use, "method", f"{entry.key}.use"), entry.parameters
+        with blaming(self.study, entry.key):
             if is_regressor(function):
                 function, given = configure(function, given), {}
-            return self.part(label, function, given, "method", {"the label": digest_of(label)})
+            identity = {"the label": digest_of(entry.label)}
+            return self.part(entry.label, function, given, "method", identity)
 
     def metric(self, name: str, entry: Any) -> Part:
         given = dict(entry) if isinstance(entry, Mapping) else {"use": entry}
@@ -148,28 +185,46 @@ class _Resolver:
         except InputError as error:
             raise InputError(f"a {role} is called as {contract}, but {error}") from None
         refuse_generators(parameters.values(), display_name(function))
-        fingerprint = identity | {"the code": self.digest(function)}
+        owner = DATA if role == "generator" else f"{role} {label}"
+        fingerprint = identity | {"the code": self.digest(function, owner)}
         for name, value in sorted(parameters.items()):
-            if isinstance(value, Path):
-                value = parameters[name] = self.folder / value.expanduser()
-                if not value.exists():
-                    raise ParameterError(name, f"no such file: {value}")
-            fingerprint[name] = self.digest(value, name)
+            if holds_paths(value):
+                parameters[name] = with_paths(value, partial(self.locate, name))
+                value = with_paths(parameters[name], self.contents.get)
+            fingerprint[name] = self.digest(value, owner)
         # An adapted regressor is an instance of mcsim's class, but runs foreign code.
         built_in = is_built_in(getattr(function, "__globals__", {}).get("__name__"))
         key = digest_of(sorted(fingerprint.items()))
-        return Part(label, function, parameters, built_in, fingerprint, key)
+        return Part(label, owner, function, parameters, built_in, fingerprint, key)
 
-    def digest(self, thing: Any, name: str = "") -> str:
+    def locate(self, parameter: str, path: Path) -> Path:
+        """Where a parameter's file or folder is. Notes in `contents` what stands for it."""
+        path = self.folder / path.expanduser()
+        if path in self.contents:
+            return path
+        try:
+            if path.is_file():
+                self.files[path] = path.read_bytes()
+                self.contents[path] = hashlib.sha256(self.files[path]).hexdigest()
+            elif path.is_dir():  # its other files count when the code opens them
+                unseen = (file for file in path.iterdir() if file.suffix.lower() in OPENED_UNSEEN)
+                self.contents[path] = path, sorted(unseen)
+            else:
+                raise ParameterError(parameter, f"no such file: {path}")
+        except OSError as error:
+            raise ParameterError(parameter, f"cannot read {path}: {error.strerror}") from None
+        return path
+
+    def digest(self, thing: Any, owner: str) -> str:
         """Digest each object once, however many conditions share it."""
-        key = hash(thing) if isinstance(thing, Path) else id(thing)
-        if key not in self.digests:
+        if id(thing) not in self.digests:
             try:
-                is_file = isinstance(thing, Path) and thing.is_file()
-                digest = file_digest(thing)[:16] if is_file else self.fingerprinter(thing)
+                self.digests[id(thing)] = self.fingerprinter(thing), thing
             except OSError as error:
-                raise ParameterError(name, f"cannot read {thing}: {error.strerror}") from None
+                raise InputError(f"cannot read {error.filename}: {error.strerror}") from None
             except RecursionError:
                 raise InputError("refers to an object too deeply nested to fingerprint") from None
-            self.digests[key] = digest, thing
-        return self.digests[key][0]
+        fingerprint, _ = self.digests[id(thing)]
+        for function in fingerprint.functions:
+            self.reached_by.setdefault(function, set()).add(owner)
+        return fingerprint.digest

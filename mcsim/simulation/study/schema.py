@@ -22,11 +22,18 @@ _STRICT = ConfigDict(strict=True, extra="forbid", frozen=True)
 
 
 class Precision(BaseModel):
-    """Add replicates until every mean of `metric` has a Monte Carlo error of at most `mcse`."""
+    """Add replicates until every Monte Carlo error of a figure is at most `mcse`.
+
+    The figure is the mean of a `metric`, or a performance `measure` of all estimands or of one
+    `estimand`. `baseline` is the method against which `relative_precision` is taken.
+    """
 
     model_config = _STRICT
 
-    metric: str
+    metric: str | None = None
+    measure: str | None = None
+    estimand: str | None = None
+    baseline: str | None = None
     mcse: Positive
     max_replicates: Count
 
@@ -43,17 +50,22 @@ class Study(BaseModel):
     replicates : int
         How many samples to draw in each condition; with `precision`, the least number.
     metrics : list, or dict by the names to store them under
+        Optional if there are `estimands`.
+    estimands : list of str, optional
+        The quantities whose estimates are stored for each method.
+    conditions : list of dicts, optional
+        Generator parameters for each condition, where they are not to be crossed.
     data : dict
         The ``generator`` and its fixed parameters.
     vary : dict of lists, optional
-        Generator parameters to cross.
+        Generator parameters to cross, with each other and with `conditions`.
     methods : dict
         By label, the method itself or a dict with ``use`` and its parameters. ``vary`` in
-        that dict sweeps parameters of the method.
+        that dict sweeps parameters of the method, and ``where`` confines it to some levels.
     time_limit : float, optional
-        The seconds that one fit and its metrics may take.
+        The seconds that one fit, or one metric, may take.
     precision : dict, optional
-        ``metric``, ``mcse`` and ``max_replicates``, to run until precise.
+        ``metric`` or ``measure``, ``mcse`` and ``max_replicates``, to run until precise.
     """
 
     model_config = _STRICT
@@ -62,7 +74,9 @@ class Study(BaseModel):
     seed: Annotated[int, Field(ge=0), BeforeValidator(plain)]
     replicates: Count
     time_limit: Positive | None = None
-    metrics: Annotated[list[Any] | dict[str, Any], Field(min_length=1), BeforeValidator(plain)]
+    metrics: Annotated[list[Any] | dict[str, Any], BeforeValidator(plain)] = []
+    estimands: Annotated[list[str], BeforeValidator(plain)] = []
+    conditions: Annotated[list[dict[str, Any]], BeforeValidator(plain)] = []
     data: dict[str, Any]
     vary: dict[str, Levels] = {}
     methods: Annotated[dict[str, Any], Field(min_length=1)]
@@ -76,6 +90,8 @@ class Study(BaseModel):
             super().__init__(**keys)
         except ValidationError as error:
             raise InputError(_first_mistake(error)) from None
+        if not self.metrics and not self.estimands:
+            raise InputError("metrics: is required, or else estimands, above the first [table]")
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
@@ -127,7 +143,9 @@ class Study(BaseModel):
         # The dicts of a loaded study can be edited in place, and the text must not then lie.
         if self._text and repr(self) == repr(Study(**parse(self._text))):
             return self._text
-        keys = dict(self) | {"precision": self.precision and dict(self.precision)}
+        keys = dict(self) | {
+            "precision": self.precision and self.precision.model_dump(exclude_none=True)
+        }
         stated = {key: value for key, value in keys.items() if value or value == 0}
         return toml_document(stated)
 
@@ -149,7 +167,7 @@ def _first_mistake(error: ValidationError) -> str:
         known = (Precision if len(place) > 1 else Study).model_fields
         return f"{key}: unknown key. {suggestion(place[-1], known)}"
     if first["type"] == "missing":
-        above = key in ("seed", "replicates", "metrics")
+        above = key in ("seed", "replicates")
         return f"{key}: is required" + (", above the first [table]" if above else "")
     same_key = [found for found in error.errors() if found["loc"][0] == first["loc"][0]]
     return f"{key}: {explain(same_key if key == 'metrics' else [first], first['input'])}"

@@ -7,7 +7,8 @@ an edit made during the run.
 
 import sys
 import sysconfig
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module, invalidate_caches
@@ -22,6 +23,8 @@ from mcsim.code_digest import is_built_in
 
 # Looked up before any finder is installed, because the lookup itself imports a module.
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
+# A process has one table of modules, so studies in different threads take turns with it.
+_TURN = threading.RLock()
 
 
 @cache
@@ -44,25 +47,33 @@ class ModuleText:
 
 
 class UserCode(MetaPathFinder, Loader):
-    """While entered, finds and loads the user's modules, and records them in `modules`."""
+    """While entered, finds and loads the user's modules, and records them in `modules`.
 
-    def __init__(self) -> None:
+    It can be entered again, and the modules are then as they were left. `before_running` is
+    called with the text of each module.
+    """
+
+    def __init__(self, before_running: Callable[[bytes], None]) -> None:
         self.modules: dict[str, ModuleText] = {}
         self.folders: list[str] = []
+        self._before_running = before_running
+        self._loaded: dict[str, ModuleType] = {}
         self._set_aside: dict[str, ModuleType] = {}
 
     def __enter__(self) -> Self:
-        invalidate_caches()
+        _TURN.acquire()
+        if not self.folders:
+            invalidate_caches()
         sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
+        self._set_aside = _take_modules([*self._set_aside, *self._loaded])
+        sys.modules.update(self._loaded)
         return self
 
     def __exit__(self, *exception: object) -> None:
         sys.meta_path.remove(self)
-        if self.folders:
-            for name in self.modules:
-                sys.modules.pop(name, None)
-            sys.modules.update(self._set_aside)
-            self._set_aside = {}
+        self._loaded = _take_modules(list(self.modules))
+        sys.modules.update(self._set_aside)
+        _TURN.release()
 
     def import_file(self, path: Path) -> ModuleType:
         """Import a file; it may import the modules beside it."""
@@ -107,6 +118,7 @@ class UserCode(MetaPathFinder, Loader):
 
     def exec_module(self, module: ModuleType) -> None:
         kept = self.modules[module.__name__]
+        self._before_running(kept.text)
         exec(compile(kept.text, kept.file or "", "exec", dont_inherit=True), vars(module))
 
     def get_source(self, name: str) -> str:
@@ -118,6 +130,10 @@ class UserCode(MetaPathFinder, Loader):
             return getattr(sys.modules[name], "__file__", None) or name
         spec = find_spec(name)
         return None if spec is None else spec.origin or name
+
+
+def _take_modules(names: list[str]) -> dict[str, ModuleType]:
+    return {name: sys.modules.pop(name) for name in names if name in sys.modules}
 
 
 def _lies_in(folder: Path, name: str, file: object) -> bool:

@@ -78,13 +78,23 @@ def test_a_smaller_study_destroys_nothing(project, caplog):
     assert project.computed == 0
 
 
-def test_removing_a_metric_revives_the_fits_that_it_failed(project):
+def test_a_metric_that_fails_in_some_fits_changes_no_other(project):
+    alone = project.run()
     project.edit("return abs(estimate)", "return 1 / int(estimate > 0)", "own.py")
     project.edit('error"', 'error", "own.py:size"')
-    failed = int((project.run().status > 0).sum())
+    both = project.run()
+    assert both.error.equals(alone.error)
+    failed = both.metric_message.sel(failed_metric="size") > 0
+    assert 0 < failed.sum() < failed.size
+    assert (failed == both["size"].isnull()).all()
+    assert messages(both) == ["", "ZeroDivisionError: division by zero"]
+    assert not project.out.with_suffix(".earlier").exists()
+    project.assert_same(project.run(replicates=21).isel(replicate=slice(20)), both)
+    assert project.computed == 4
+
     project.edit(', "own.py:size"', "")
-    project.assert_as_fresh(project.run())
-    assert 0 < project.computed == failed
+    project.assert_same(project.run(), alone)
+    assert project.computed == 0
 
 
 def test_other_files_at_the_output_are_refused_and_left_alone(project):

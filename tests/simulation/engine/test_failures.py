@@ -57,9 +57,9 @@ def test_failures_of_generators_metrics_and_fits_are_told_apart():
         return 1 / (not broken)
 
     def score(sample, fit):
-        return {1: None, 2: np.inf, 3: 3.0}[fit.coef[0]]
+        return {1: None, 2: np.inf, 3: 3.0, 5: np.nan}[fit.coef[0]]
 
-    fits = {str(c): mcsim.Fit(np.array([c]), converged=c != 3) for c in (1, 2, 3, 4, np.inf)}
+    fits = {str(c): mcsim.Fit(np.array([c]), converged=c != 3) for c in (1, 2, 3, 4, 5, np.inf)}
     study = mcsim.Study(
         seed=0,
         replicates=1,
@@ -70,16 +70,15 @@ def test_failures_of_generators_metrics_and_fits_are_told_apart():
     )
     results = mcsim.run(study, jobs=1).isel(replicate=0)
     texts = np.array(messages(results))[results.message]
-    assert results.status.values.tolist() == [[0, 2, 0, 1, 2], [1] * 5]
-    assert [text[:22] for text in texts[0]] == [
-        "",
-        "metric score is inf",
+    assert results.status.values.tolist() == [[0, 0, 0, 0, 0, 2], [1] * 6]
+    assert [text[:22] for text in texts[0, [2, 5]]] == [
         "RuntimeWarning: the fi",
-        "metric score: KeyError",
         "the estimate holds NaN",
     ]
+    own = np.array(messages(results))[results.metric_message[0, :, 0]]
+    assert own.tolist() == ["", "", "", "KeyError: np.int64(4)", "the value is NaN", ""]
     assert set(texts[1]) == {"the generator: ZeroDivisionError: division by zero"}
-    np.testing.assert_array_equal(results.score[0], [np.nan, np.nan, 3, np.nan, np.nan])
+    np.testing.assert_array_equal(results.score[0], [np.nan, np.inf, 3, np.nan, np.nan, np.nan])
 
 
 def test_a_method_that_fails_everywhere_is_reported_and_can_be_replayed(project):

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import mcsim
-from mcsim.simulation.study.grid import level_texts
+from mcsim.simulation.study.labels import level_texts
 
 
 def draw(df):

@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 
 import mcsim
 from mcsim import code_digest
-from mcsim.simulation.study.resolve import resolved
+from mcsim.simulation.study.resolve import resolve
 
 
 def study_of(methods, metrics=("squared_error", "test_rmse"), **data):
@@ -22,8 +22,7 @@ def study_of(methods, metrics=("squared_error", "test_rmse"), **data):
 
 
 def key_of(use):
-    with resolved(study_of({"own": use})) as (plan, _):
-        return plan.methods[0].key
+    return resolve(study_of({"own": use})).plan.methods[0].key
 
 
 @pytest.fixture(autouse=True)

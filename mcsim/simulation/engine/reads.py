@@ -1,0 +1,249 @@
+"""Notice the files that the user's code reads as it runs, through Python's audit events.
+
+An input is a file that the code opens for reading, a folder that it lists, or a file named in a
+command that it starts or in a script of that command. What the code or its commands write first
+is scratch. Nothing sees what a compiled library opens by itself.
+"""
+
+import os
+import re
+import shutil
+import sys
+import threading
+import time
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+from pathlib import Path
+from types import FrameType
+from typing import Any, NamedTuple, TypeAlias
+
+from mcsim.simulation.engine import file_state
+from mcsim.simulation.engine.file_state import ABSENT, CHANGED, Stamp
+from mcsim.simulation.study.plan import FunctionName, function_name
+from mcsim.simulation.study.usercode import is_users_file
+
+_SCRIPTS = {".py", ".r", ".sh", ".jl", ".m", ".do", ".sas", ".stan", ".pl", ".js", ".bat", ".ps1"}
+_IMPORTERS = "importlib", "frozen_importlib", "zipimport"
+_SCRIPT_BYTES = 10**6
+_WORD = re.compile(r"""[^\s"'`=,;()<>|&]+""")
+_QUOTED = re.compile(r"""["']([^"'\n]+)["']""")
+# A file's times come from a coarser clock than the process's.
+_CLOCK_SLACK_NS = 20_000_000
+# Where each event that starts a command has the program, its arguments and its working folder.
+_COMMANDS = {"subprocess.Popen": (0, 1, 2), "os.system": (0, 0, None), "os.spawn": (1, 2, None)}
+_EVENTS = frozenset(
+    {"open", "sqlite3.connect", "os.rename", "os.listdir", "os.scandir", *_COMMANDS}
+)
+
+Owners: TypeAlias = Mapping[FunctionName, set[str]]
+
+
+@dataclass
+class Reading:
+    """What a block read, as digests by owner and file name, and the names that it wrote."""
+
+    read: dict[str, dict[str, str]] = field(default_factory=dict)
+    written: set[str] = field(default_factory=set)
+
+
+class _Input(NamedTuple):
+    name: str
+    stamp: Stamp
+    owners: set[str]
+
+
+class ReadWatch:
+    """Notes the inputs of the calls in this process, under the `owner` of the call under way.
+
+    `known` are the files that are fingerprinted already.
+    """
+
+    def __init__(self, folder: Path, reached_by: Owners, known: Collection[Path]) -> None:
+        self.owner = ""
+        self.known = set(map(str, known))
+        self._folder, self._reached_by = folder, reached_by
+        self._start = Path.cwd()
+        self._inputs: dict[str, _Input] = {}
+        self._written: set[str] = set()
+        self._scratch: set[str] = set()
+        self._digests: dict[str, tuple[Stamp, str]] = {}
+        # Files that a command has left as they were, and so are none of its products.
+        self._survivors: set[str] = set()
+        self._stamps_at_command: dict[str, Stamp] = {}
+        self._command_began = 0
+        self._thread = 0
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        _install_hook()
+        self._thread = threading.get_ident()
+        _watches.append(self)
+        try:
+            yield
+        finally:
+            _watches.pop()
+
+    def report(self) -> Reading:
+        """What has been read and written since the last report."""
+        reading = Reading()
+        for path, (name, stamp, owners) in self._inputs.items():
+            now = file_state.stamp(path)
+            if now == stamp:
+                digest = self._digest(path, stamp)
+            elif (
+                now is None or self._is_product(path, now) or (not stamp and path in self._scratch)
+            ):
+                continue
+            else:
+                digest = CHANGED
+            for owner in owners:
+                reading.read.setdefault(owner, {})[name] = digest
+        gone = {path for path in self._written if file_state.stamp(path) is None}
+        self._scratch -= gone
+        for path in self._written - gone:
+            reading.written |= {self._name(path, relative) for relative in (True, False)}
+        self._inputs, self._written = {}, set()
+        return reading
+
+    def notice(self, event: str, arguments: tuple[Any, ...], frame: FrameType) -> None:
+        if _is_importing(frame):
+            return
+        if event in _COMMANDS:
+            program, words, folder = (i if i is None else arguments[i] for i in _COMMANDS[event])
+            for path in _files_of_command(program, words, Path(folder or "")):
+                self._read(path, frame, by_command=True)
+            self._stamps_at_command = {path: each.stamp for path, each in self._inputs.items()}
+            self._command_began = time.time_ns()
+            return
+        target = arguments[1] if event == "os.rename" else arguments[0]
+        if isinstance(target, int):
+            return
+        path = os.fsdecode(target or ".")
+        if event == "os.rename" or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)):
+            self._note_scratch(file_state.absolute(path))
+        elif event in ("os.listdir", "os.scandir"):
+            self._read(path + os.sep, frame)
+        elif event == "sqlite3.connect":
+            self._read(path.removeprefix("file:").partition("?")[0], frame)
+        else:
+            self._read(path, frame)
+
+    def _read(self, given: str, frame: FrameType, by_command: bool = False) -> None:
+        path = file_state.absolute(given)
+        if path in self._scratch or path in self.known or not file_state.may_be_input(path):
+            return
+        # Tracebacks and compilers read the source of modules, which count by their functions.
+        if not by_command and path.endswith(".py") and _is_imported(path):
+            return
+        # Whatever can call the reading function may be served from its cache, and read nothing.
+        owners = self._callers(frame)
+        if threading.get_ident() != self._thread and not owners:
+            return
+        stamp = file_state.stamp(path)
+        if stamp and self._is_product(path, stamp):
+            self._inputs.pop(path, None)
+            return
+        if path not in self._inputs:
+            name = self._name(path, relative=not Path(given).is_absolute())
+            self._inputs[path] = _Input(name, stamp, set())
+        self._inputs[path].owners.update(owners, [self.owner])
+
+    def _is_product(self, path: str, stamp: tuple) -> bool:
+        """Whether the latest command wrote the file, which is then scratch from now on."""
+        if not self._command_began or path in self._survivors or path.endswith(os.sep):
+            return False
+        if stamp == self._stamps_at_command.get(path) or Path(path).suffix.lower() in _SCRIPTS:
+            self._survivors.add(path)
+            return False
+        if path in self._stamps_at_command or stamp[0] >= self._command_began - _CLOCK_SLACK_NS:
+            self._note_scratch(path)
+            return True
+        return False
+
+    def _note_scratch(self, path: str) -> None:
+        if file_state.may_be_input(path):
+            self._scratch.add(path)
+            self._written.add(path)
+
+    def _callers(self, frame: FrameType | None) -> set[str]:
+        while frame and function_name(frame.f_code) not in self._reached_by:
+            frame = frame.f_back
+        return self._reached_by[function_name(frame.f_code)] if frame else set()
+
+    def _name(self, path: str, relative: bool) -> str:
+        return file_state.name_of(path, self._start if relative else None, self._folder)
+
+    def _digest(self, path: str, stamp: Stamp) -> str:
+        if stamp is None:
+            return ABSENT
+        if path not in self._digests or self._digests[path][0] != stamp:
+            digest = file_state.digest(path)
+            self._digests[path] = stamp, digest if file_state.stamp(path) == stamp else CHANGED
+        return self._digests[path][1]
+
+
+_watches: list[ReadWatch] = []
+_noticing = threading.local()
+
+
+@cache
+def _install_hook() -> None:
+    sys.addaudithook(_hook)
+
+
+def _hook(event: str, arguments: tuple[Any, ...]) -> None:
+    if event in _EVENTS and _watches and not getattr(_noticing, "busy", False):
+        _noticing.busy = True
+        try:
+            # A name that is no path is for the call itself to refuse.
+            with suppress(OSError, ValueError, TypeError):
+                _watches[-1].notice(event, arguments, sys._getframe(1))
+        finally:
+            _noticing.busy = False
+
+
+def _is_importing(frame: FrameType | None) -> bool:
+    """Whether Python is looking for or loading a library, rather than the user's code reading."""
+    while frame and not frame.f_globals.get("__name__", "").lstrip("_").startswith(_IMPORTERS):
+        file = frame.f_code.co_filename
+        if not file.startswith("<frozen") and is_users_file(file):
+            return False
+        frame = frame.f_back
+    return frame is not None
+
+
+@lru_cache(maxsize=1024)
+def _is_imported(path: str) -> bool:
+    modules = list(sys.modules.values())
+    return any(getattr(module, "__dict__", {}).get("__file__") == path for module in modules)
+
+
+def _files_of_command(program: Any, words: Any, folder: Path) -> list[str]:
+    """The existing files that a command names, and those that its scripts name in turn."""
+    words = [words] if isinstance(words, str | bytes | os.PathLike) else words
+    words = list(map(os.fsdecode, words))
+    names = {*words, *(name for word in words for name in _names_in(word[:_SCRIPT_BYTES]))}
+    names.add(shutil.which(os.fsdecode(program or words[0])) or "")
+    if "-m" in words[:-1]:
+        names.add(words[words.index("-m") + 1].replace(".", os.sep) + ".py")
+    files = [str(folder / name) for name in sorted(names) if file_state.is_file(folder / name)]
+    for file in files:  # it grows as scripts name further files
+        if Path(file).suffix.lower() in _SCRIPTS and file_state.may_be_input(file):
+            files += [found for found in _files_of_script(file, folder) if found not in files]
+    return files
+
+
+@lru_cache(maxsize=256)
+def _files_of_script(script: str, folder: Path) -> list[str]:
+    path = Path(script)
+    with path.open(errors="replace") as file:
+        names = _names_in(file.read(_SCRIPT_BYTES))
+    names |= {name + path.suffix for name in names}  # as in `import helper`
+    places = {base / name for base in (folder, path.parent) for name in names if ".." not in name}
+    return sorted(map(str, filter(file_state.is_file, places)))
+
+
+def _names_in(text: str) -> set[str]:
+    return {*_WORD.findall(text), *_QUOTED.findall(text)}
