@@ -25,6 +25,7 @@ app.command()(export.export)
 app.command()(reproduce.reproduce)
 app.command()(replay.replay)
 app.command()(fit.fit)
+app.command()(predict.predict)
 app.command()(new.new)
 app.command("list")(listing.list_built_ins)
 

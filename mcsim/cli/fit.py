@@ -5,18 +5,16 @@ import sys
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
 from typer import Option
 
+from mcsim.cli import fit_options as options
 from mcsim.cli.assignments import assignments
 from mcsim.cli.fit_outputs import check_outputs
 from mcsim.errors import InputError
 
-_FLAGGED_SHOWN = 50
-
 
 def fit(
-    data: Annotated[Path, typer.Argument(metavar="DATA", help="A CSV or TSV file, or a workbook.")],
+    data: options.Data,
     response: Annotated[
         list[str] | None,
         Option(metavar="COLUMN", help="What to predict. Repeat it, or use commas."),
@@ -35,37 +33,63 @@ def fit(
     label: Annotated[
         str | None, Option(metavar="COLUMN", help="The column that names the rows.")
     ] = None,
+    group: Annotated[
+        str | None,
+        Option(
+            metavar="COLUMN",
+            help="Rows that share its value belong together, as one sample's scans do.",
+            show_default="the label",
+        ),
+    ] = None,
     method: Annotated[str, Option(metavar="NAME", help="See `mcsim list`.")] = "robust_pls",
     components: Annotated[
         str | None,
         Option(metavar="N", help="For the PLS methods.", show_default="by cross-validation"),
     ] = None,
     scale: Annotated[
-        bool, Option("--scale", help="For the PLS methods, when predictors differ in unit.")
-    ] = False,
+        bool | None,
+        Option(
+            "--scale/--no-scale",
+            help="For the PLS methods: divide each column by its spread.",
+            show_default="robust_pls decides; the others do not",
+        ),
+    ] = None,
     setting: Annotated[
         list[str] | None,
         Option("--set", metavar="NAME=VALUE", help="Another parameter of the method."),
     ] = None,
     seed: Annotated[int, Option(metavar="N", min=0, help="For the method's random draws.")] = 0,
-    drop_missing: Annotated[
-        bool, Option("--drop-missing", help="Leave out the rows that have missing cells.")
-    ] = False,
-    drop_rows: Annotated[
-        list[str] | None,
-        Option(metavar="ROWS", help="Rows to leave out, by number or label: 3,7-9,b12."),
+    preprocess: Annotated[
+        str | None,
+        Option(metavar="STEPS", help="For spectra, in order: snv, msc, savgol:WINDOW:ORDER:DERIV."),
     ] = None,
+    repair_cells: Annotated[
+        bool | None,
+        Option(
+            "--repair-cells/--no-repair-cells",
+            help="Replace the cells that the rest of their row belies.",
+            show_default="for the PLS methods, if cross-validation shows that it helps",
+        ),
+    ] = None,
+    drop_missing: options.DropMissing = False,
+    fill_missing: options.FillMissing = False,
+    drop_rows: options.DropRows = None,
     keep_rows: Annotated[
         list[str] | None,
         Option(metavar="ROWS", help="Rows that are sound, however they look."),
     ] = None,
-    sheet: Annotated[str | None, Option(metavar="NAME", help="DATA's sheet.")] = None,
-    decimal: Annotated[
-        str | None, Option(metavar=".|,", help="The decimal mark, where it is in doubt.")
+    sheet: options.Sheet = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = "UTF-8",
+    test: Annotated[
+        Path | None, Option(metavar="FILE", help="Score the fit on this separate table.")
     ] = None,
-    encoding: Annotated[
-        str, Option(metavar="NAME", help="Of the text files, such as cp1252 or utf-16.")
-    ] = "UTF-8",
+    test_sheet: Annotated[
+        str | None, Option(metavar="NAME", help="The sheet of --test's workbook.")
+    ] = None,
+    save: Annotated[
+        Path | None, Option(metavar="MODEL.json", help="Write the model, for `mcsim predict`.")
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print the fit as JSON.")] = False,
     report: Annotated[
         Path | None, Option(metavar="FILE", help="Write an HTML page with the figures.")
@@ -84,18 +108,21 @@ def fit(
     ] = None,
 ) -> None:
     """Fit a robust regression to your own table, and show its outliers."""
-    check_outputs([data, predict], out=out, report=report, plot=plot)
+    check_outputs([data, predict, test], out=out, report=report, plot=plot, save=save)
     if predict and not out:
         raise InputError("--predict needs --out FILE.csv, where the predictions will go")
 
-    from mcsim.fitting.assessment import assess, method_parameters
+    from mcsim.fitting.assessment import Request, assess, method_parameters
+    from mcsim.fitting.design.preprocessing import parse_steps
     from mcsim.fitting.design.reading import read_new_rows, read_training
-    from mcsim.fitting.report import records, tables
+    from mcsim.fitting.holdout import hold_out
+    from mcsim.fitting.report import predictions, records, tables
     from mcsim.render import escape, files, formats
 
     parameters = method_parameters(method, _given(setting or [], components, scale))
-    reading: dict[str, Any] = {"drop_missing": drop_missing, "decimal": decimal}
-    reading["encoding"] = encoding
+    steps = () if preprocess is None else parse_steps(preprocess)
+    reading: dict[str, Any] = {"drop_missing": drop_missing, "fill_missing": fill_missing}
+    reading |= {"decimal": decimal, "encoding": encoding}
     table, design = read_training(
         data,
         formula,
@@ -103,50 +130,49 @@ def fit(
         predictors or (),
         exclude=exclude or (),
         label=label,
+        group=group,
         drop_rows=drop_rows or (),
         keep_rows=keep_rows or (),
         sheet=sheet,
         **reading,
     )
-    rows = table
-    if predict:
-        rows = read_new_rows(predict, design, label=table.label, sheet=predict_sheet, **reading)
-    found = assess(table, method, parameters, seed)
-    found.notes[:0] = [*table.notes, *(rows.notes if predict else ())]
+    reading["label"] = table.label
+    new = predict and read_new_rows(predict, design, sheet=predict_sheet, **reading)
+    known = test and read_new_rows(test, design, with_responses=True, sheet=test_sheet, **reading)
+    request = Request(method, parameters, seed, steps, fill_missing, repair_cells)
+    found = assess(table, design, request)
+    found.notes.extend(note for rows in (new, known) if rows for note in rows.notes)
+    scored = hold_out(found, known, test.name) if test and known else None
 
     written = []
     if out:
-        diagnostics = found.model.diagnose(rows.X, rows.Y) if predict else found.model.diagnostics
-        # The byte order mark tells Excel that the labels are UTF-8.
-        text = records.predictions_csv(rows, table.responses, diagnostics)
-        files.write(out, text if text.isascii() else text.encode("utf-8-sig"))
-        written.append(f"{out}. {tables.tally(diagnostics)} {tables.dropped_rows(rows)}")
-    if report:
-        from mcsim.fitting.report.page import write_fit_report
-
-        write_fit_report(found, data.name, report)
-        written.append(str(report))
-    if plot:
-        from mcsim.fitting.report import figures
+        rows = found.saved().apply(new) if new else found.predictions()
+        predictions.write_predictions(rows, out)
+        written.append(f"{out}. {predictions.summed_up(rows)}")
+    if save:
+        files.write(save, found.saved().to_json())
+        written.append(str(save))
+    if report or plot:
+        from mcsim.fitting.report import figures, page
         from mcsim.render import style
 
-        labels = table.labels or table.rows.tolist()
-        style.save(figures.plot_fit(found.model, labels=labels), plot)
-        written.append(str(plot))
+        if report:
+            page.write_fit_report(found, scored, data.name, report)
+        if plot:
+            style.save(figures.plot_fit(found.model, labels=page.row_labels(table)), plot)
+        written += map(str, filter(None, [report, plot]))
 
     if as_json:
-        print(records.fit_json(found))
+        print(records.fit_json(found, scored), flush=True)
     else:
-        grids = [*tables.coefficients(found), *tables.prediction_errors(found)]
-        flagged = tables.flagged_rows(found, _FLAGGED_SHOWN)
-        print(formats.render([tables.overview(found), *grids, *flagged]))
-    sys.stdout.flush()
-    for line in [*(f"warning: {note}" for note in found.notes), *(f"Wrote {w}" for w in written)]:
-        print(escape.plain(line).rstrip(), file=sys.stderr)
+        print(formats.render(tables.for_terminal(found, scored)), flush=True)
+    notes = found.warnings if as_json else found.notes
+    for line in [*(f"warning: {note}" for note in notes), *(f"Wrote {w}" for w in written)]:
+        print(escape.plain(line), file=sys.stderr)
 
 
-def _given(settings: list[str], components: str | None, scale: bool) -> dict[str, Any]:
-    given: dict[str, Any] = {"scale": True} if scale else {}
+def _given(settings: list[str], components: str | None, scale: bool | None) -> dict[str, Any]:
+    given: dict[str, Any] = {} if scale is None else {"scale": scale}
     if components is not None:
         settings = [*settings, f"n_components={components}"]
     for name, text in assignments("--set", "NAME", settings):

@@ -70,6 +70,7 @@ def read_columns(
     encoding: str = "UTF-8",
     categories: Collection[str] = (),
     infer: bool = False,
+    new: bool = False,
     to_predict: bool = False,
 ) -> Columns:
     """Read a regression's data from a text file or a workbook.
@@ -89,7 +90,8 @@ def read_columns(
     categories : the predictors that are categories, whatever they hold
     infer : whether to take other predictors of text as categories; and, unless `predictors`
         are named, to leave out those that only name or count the rows
-    to_predict : whether the file may lack the responses and labels. `Y` is NaN where it does
+    new : whether the rows are for a model that exists, so may lack the labels
+    to_predict : whether the file may lack the responses too. `Y` is NaN where it does
 
     Raises
     ------
@@ -100,7 +102,7 @@ def read_columns(
     with _naming(path):
         table = read_table(Path(path), _expected(*responses, *predictors), sheet, encoding, drop)
         ys = _positions(table, responses, optional=to_predict)
-        labelled = _label_position(table, label, optional=to_predict)
+        labelled = _label_position(table, label, optional=new or to_predict)
         grouped = None if group is None else table.find(group)
         xs = _predictors(table, predictors, ys, [labelled, grouped], _positions(table, exclude))
         numbers = parse_numbers(table, [*xs, *ys], decimal)
@@ -122,9 +124,7 @@ def read_columns(
             fillable = np.flatnonzero([table.names[j] not in levels for j in xs])
             empty = missing[:, fillable]
             # Nothing is left to estimate a whole row from, or a whole column while learning.
-            hopeless = empty.all(axis=1, keepdims=True) | (
-                empty[rows].all(axis=0) & (not to_predict)
-            )
+            hopeless = empty.all(axis=1, keepdims=True) | (empty[rows].all(axis=0) & (not new))
             missing[:, fillable] &= hopeless
         complete = rows & ~missing.any(axis=1)
         if not complete.any() or (missing.any() and not drop_missing):
@@ -137,6 +137,11 @@ def read_columns(
         # Indexing a string array by a mask returns other cells' text in NumPy 2.2.
         return None if column is None else list(compress(table.cells[column], complete.tolist()))
 
+    groups = group_numbers(text(labelled if grouped is None else grouped))
+    if groups is not None and not groups.any():
+        if group is not None:
+            raise InputError(f"{path}: all rows have one {group!r}, so none could be left out")
+        groups = None
     return Columns(
         values[complete, :p],
         Y,
@@ -147,7 +152,7 @@ def read_columns(
         None if labelled is None else table.names[labelled] or "label",
         text(labelled),
         levels,
-        group_numbers(text(labelled if grouped is None else grouped)),
+        groups,
         kept[complete] if kept.any() else None,
         (*table.notes, *notes),
     )

@@ -3,7 +3,7 @@
 import warnings
 from functools import cache
 from pkgutil import resolve_name
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from mcsim.catalogue import METHODS
 from mcsim.contracts import Flags, Floats
 from mcsim.errors import DataWarning, InputError
+from mcsim.estimators.categories import coded_rows
 from mcsim.estimators.inputs import (
     column_names,
     group_numbers,
@@ -22,12 +23,17 @@ from mcsim.estimators.inputs import (
     refuse_text,
     training_data,
 )
+from mcsim.fitting import inference
 from mcsim.fitting.diagnostics.account import account
 from mcsim.fitting.diagnostics.classes import Diagnostics
 from mcsim.fitting.model import Method, Model
+from mcsim.fitting.training import Training
 from mcsim.methods.inputs import refuse_missing
 from mcsim.methods.traits import traits_of
 from mcsim.parameters import bind_parameters
+
+if TYPE_CHECKING:
+    from mcsim.fitting.report.summary import Summary
 
 # For the methods that draw nothing: making a stream takes as long as their fit.
 _UNUSED_STREAM = np.random.default_rng(0)
@@ -60,29 +66,58 @@ class LinearEstimator(RegressorMixin, BaseEstimator):
         rng = random_stream(self.random_state) if "random_state" in vars(self) else _UNUSED_STREAM
         # A fit that fails must not leave the last one in place, under the new columns' names.
         self.__dict__.pop("model_", None)
-        X, y, predictors, responses = training_data(self, X, y)
+        X, y, predictors, responses, self._design = training_data(self, X, y)
         if y.shape[1:] == (1,) and not traits_of(kind._method).wide_data:
             message = "A column-vector y was passed when a 1d array was expected"
             warnings.warn(f"{message}, so predictions are a column too", DataConversionWarning, 3)
         Y = y.reshape(len(y), -1)
-        data = X, Y, rng, predictors, responses, group_numbers(groups, len(Y)), weights
-        self.model_ = model = Model(kind._method, parameters, *data)
+        data = Training(X, Y, predictors, responses, group_numbers(groups, len(Y)), weights)
+        self.model_ = model = Model(kind._method, parameters, data, rng)
         self.coef_ = model.coef[:, 0] if y.ndim == 1 else model.coef.T
         self.intercept_ = model.intercept.item() if y.ndim == 1 else model.intercept
         if not model.converged:
             warnings.warn(f"{kind.__name__} did not converge", ConvergenceWarning, 3)
         if self._gives_account:
-            _warn_of_rows_set_aside(model, data)
+            _warn_of_rows_set_aside(model)
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
         """The fitted responses for the rows of `X`: ``X @ coef_.T + intercept_``."""
         return self._rows(X) @ self.coef_.T + self.intercept_
 
+    def predict_interval(self, X: ArrayLike, level: float = 0.95) -> Floats:
+        """The limits between which a new row's response lies with the chance `level`.
+
+        They follow the errors of rows that were left out, so need not be symmetric. The shape is
+        (n, 2) for a 1-D y, else (n, q, 2).
+        """
+        limits = self._fitted.predictor.interval(self.diagnose(X), level)
+        return limits[:, 0] if self.coef_.ndim == 1 else limits
+
+    def conf_int(self, level: float = 0.95) -> Floats:
+        """The coefficients' confidence limits, the intercept's first; for PLS, by the jackknife.
+
+        The shape is (p + 1, 2) for a 1-D y, else (q, p + 1, 2).
+        """
+        found = inference.coefficients(self._fitted, level)
+        limits = np.stack([found.low.T, found.high.T], axis=-1)
+        return limits[0] if self.coef_.ndim == 1 else limits
+
+    def summary(self, level: float = 0.95) -> "Summary":
+        """Each coefficient's estimate, error, t, p and interval, and a test of each category."""
+        from mcsim.fitting.report.summary import Summary
+
+        return Summary.of(self._fitted, self._design, level)
+
+    @property
+    def coef_names_(self) -> list[str]:
+        """What each of `coef_` belongs to: a column, or a category's level as "name[level]"."""
+        return list(self._fitted.predictors)
+
     def diagnose(self, X: ArrayLike | None = None, y: ArrayLike | None = None) -> Diagnostics:
         """The distances and class of each training row, or of the rows of `X`.
 
-        The rows of `X` are taken to be new, so the PLS family widens its cutoffs for them. Where
+        The rows of `X` are taken to be new, so the cutoffs are wider for them. Where
         `y` is not given or is NaN, so is the residual distance.
         """
         if X is None:
@@ -99,7 +134,7 @@ class LinearEstimator(RegressorMixin, BaseEstimator):
             if names and list(names) != responses and sorted(names) == sorted(responses):
                 raise InputError(f"the columns of y should be in the order {responses}")
             Y[:] = given.reshape(Y.shape)
-        return self.model_.diagnose(rows, Y)
+        return self.model_.predictor.diagnose(rows, Y)
 
     @property
     def _fitted(self) -> Model:
@@ -108,8 +143,12 @@ class LinearEstimator(RegressorMixin, BaseEstimator):
 
     def _rows(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
-        refuse_text(X)
-        rows = validate_data(self, X, reset=False, dtype=np.float64, ensure_all_finite=False)
+        if self._design is None:
+            refuse_text(X)
+            rows = validate_data(self, X, reset=False, dtype=np.float64, ensure_all_finite=False)
+        else:
+            validate_data(self, X, reset=False, skip_check_array=True)
+            rows = coded_rows(self._design, X)
         if not np.isfinite(rows.sum()):
             refuse_missing(rows.T, lambda column: repr(self.model_.predictors[column]))
         return rows
@@ -150,14 +189,13 @@ class FlagsOutliers:
         return self._fitted.outliers
 
 
-def _warn_of_rows_set_aside(model: Model, data: tuple[Any, ...]) -> None:
+def _warn_of_rows_set_aside(model: Model) -> None:
     def classical() -> Model:
         name, parameters = model.counterpart
         with warnings.catch_warnings(action="ignore", category=DataWarning):
-            return Model(resolve_name(METHODS[name]), parameters, *data)
+            return Model(resolve_name(METHODS[name]), parameters, model.data, _UNUSED_STREAM)
 
-    X, Y, *_ = data
-    if text := account(model, X, Y, classical):
+    if text := account(model, classical):
         warnings.warn(text, DataWarning, 4)
 
 

@@ -5,30 +5,40 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_consistent_length, validate_data
+from sklearn.utils.validation import check_array, check_consistent_length, validate_data
 
 from mcsim.contracts import Floats, Integers
 from mcsim.errors import InputError, ParameterError
+from mcsim.estimators.categories import coded_rows, has_categories, learn_categories
+from mcsim.fitting.design.matrix import Design
 
 
-class Training(NamedTuple):
-    """The data as floats, and their columns' names if they have any."""
+class Inputs(NamedTuple):
+    """The data as floats, their columns' names if any, and the coding of any categories."""
 
     X: Floats
     y: Floats
     predictors: tuple[str, ...] | None
     responses: tuple[str, ...] | None
+    design: Design | None
 
 
-def training_data(estimator: BaseEstimator, X: Any, y: Any) -> Training:
+def training_data(estimator: BaseEstimator, X: Any, y: Any) -> Inputs:
     """Check the shapes and types of the data, and note the predictors in `estimator`.
 
     Missing and infinite values are left for the method to refuse, since it names the cells.
     """
     predictors, responses = column_names(X), column_names(y)
-    rows, targets = _numbers(X), _numbers(y)
+    rows, targets, design = _numbers(X), _numbers(y), None
+    if _is_pandas(X) and X.ndim == 2 and has_categories(X):
+        refuse_text(y)
+        validate_data(estimator, X, y, skip_check_array=True)
+        design = learn_categories(X)
+        rows, predictors = coded_rows(design, X), tuple(design.predictors)
+        targets = check_array(y, dtype=np.float64, ensure_2d=False, ensure_all_finite=False)
+        check_consistent_length(rows, targets)
     # scikit-learn's validation takes longer than a small robust fit, so plain data go round it.
-    if (
+    elif (
         rows is not None
         and targets is not None
         and rows.ndim == 2
@@ -49,7 +59,9 @@ def training_data(estimator: BaseEstimator, X: Any, y: Any) -> Training:
         separately = {**options, "ensure_min_samples": 2}, {**options, "ensure_2d": False}
         rows, targets = validate_data(estimator, X, y, validate_separately=separately)
         check_consistent_length(rows, targets)
-    return Training(np.asarray(rows, float), np.asarray(targets, float), predictors, responses)
+    return Inputs(
+        np.asarray(rows, float), np.asarray(targets, float), predictors, responses, design
+    )
 
 
 def _is_pandas(data: Any) -> bool:

@@ -7,6 +7,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from mcsim.contracts import Floats
 from mcsim.estimators.base import FlagsOutliers, LinearEstimator, TakesWeights
+from mcsim.fitting.inference import importance
 from mcsim.methods.pls.classical import pls
 from mcsim.methods.pls.fitting import Components
 from mcsim.methods.pls.model import PLSFit
@@ -37,12 +38,12 @@ class _Components(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearEstim
     @property
     def x_center_(self) -> Floats:
         """(p,) array."""
-        return self._fit.center[: self.n_features_in_]
+        return self._fit.center[: len(self._fit.coef)]
 
     @property
     def y_center_(self) -> Floats:
         """(q,) array, the prediction at `x_center_`."""
-        return self._fit.center[self.n_features_in_ :]
+        return self._fit.center[len(self._fit.coef) :]
 
     @property
     def x_rotations_(self) -> Floats:
@@ -58,6 +59,11 @@ class _Components(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearEstim
     def y_loadings_(self) -> Floats:
         """(q, A) array, the slopes of the responses on the scores."""
         return (self._fit.loadings @ self._fit.coef).T
+
+    @property
+    def vip_(self) -> Floats:
+        """(p,) array of each predictor's variable importance in projection; above 1 is much."""
+        return importance(self._fitted)
 
     @property
     def cv_errors_(self) -> Floats | None:

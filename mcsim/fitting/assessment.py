@@ -2,25 +2,40 @@
 
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mcsim.catalogue import METHODS
-from mcsim.contracts import Flags, Floats, Integers
+from mcsim.contracts import Floats
 from mcsim.datafile.columns import Columns
 from mcsim.errors import DataWarning, InputError, suggestion
+from mcsim.fitting.design.cells import Repair
+from mcsim.fitting.design.matrix import Design
+from mcsim.fitting.design.preparation import Preparation, Recipe, spectrum_among
+from mcsim.fitting.design.preprocessing import Step
 from mcsim.fitting.diagnostics.account import account
+from mcsim.fitting.diagnostics.advice import advice
 from mcsim.fitting.model import Model
+from mcsim.fitting.saved import Predictions, SavedModel
+from mcsim.fitting.training import Training
+from mcsim.fitting.validation import Plan, Validation, repair_helps
 from mcsim.methods.traits import traits_of
-from mcsim.methods.validation import MOST_ROWS_IF_ROBUST, fold_numbers, left_out, spread_rows
 from mcsim.parameters import bind_parameters
 
-# This many cutoffs out, a row's predictors are more likely mistyped than merely unusual.
-_WILD_LEVERAGE = 3
+
+class Request(NamedTuple):
+    """What the user asked for. With `repair` None, cross-validation decides."""
+
+    method: str
+    parameters: Mapping[str, Any]
+    seed: int = 0
+    steps: tuple[Step, ...] = ()
+    fill: bool = False
+    repair: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -29,34 +44,56 @@ class Assessment:
 
     Attributes
     ----------
-    method, parameters, seed : what was fitted
+    data : the rows as the `design` gives them
+    preparation : what was then done to them
+    cells : the rows once their cells were repaired, and which cells those are
     models : by method name; the chosen method's, then that of its classical counterpart
-    validated : the rows that were cross-validated
-    folds : how many folds they were dealt into
+    validation : the rows that were cross-validated, and their folds
     errors : by method name, the (q,) error of each of those when it was left out of the fit
-    notes : what the user should know of the data or the fit
+    unrepaired : the chosen method's errors without the repair of cells, if that was their choice
+    account : what the fit set aside, if that is much
+    notes : what else the user should know of the data or the fit
     """
 
     data: Columns
-    method: str
-    parameters: Mapping[str, Any]
-    seed: int
+    design: Design
+    request: Request
+    preparation: Preparation
+    cells: Repair
     models: dict[str, Model]
-    validated: Integers
-    folds: int
+    validation: Validation
     errors: dict[str, Floats]
+    unrepaired: Floats | None
+    account: str | None
     notes: list[str]
 
     @property
     def model(self) -> Model:
         """The chosen method's model."""
-        return self.models[self.method]
+        return self.models[self.request.method]
 
-    def rmse(self, method: str) -> tuple[Floats, Floats]:
-        """Each response's cross-validated error on all rows, and on those that are not flagged."""
-        squares = self.errors[method] ** 2
-        regular = squares[~self.model.diagnostics.outliers[self.validated]]
-        return np.sqrt(squares.mean(axis=0)), np.sqrt(regular.mean(axis=0))
+    @property
+    def warnings(self) -> list[str]:
+        """The `account` and the `notes`."""
+        return [*filter(None, [self.account]), *self.notes]
+
+    def rmse(self, errors: Floats) -> tuple[Floats, Floats]:
+        """For each response, the size of these `errors` on all rows and on the unflagged."""
+        regular = errors[~self.model.outliers[self.validation.rows]]
+        return np.sqrt(np.mean(errors**2, axis=0)), np.sqrt(np.mean(regular**2, axis=0))
+
+    def saved(self) -> SavedModel:
+        """The chosen model, for new rows."""
+        method, parameters, seed, *_ = self.request
+        about = {"method": method, "parameters": dict(parameters), "seed": seed}
+        about |= {"n_components": self.model.fits[0].n_components, "n_rows": len(self.data.rows)}
+        parts = self.design, self.preparation, self.model.predictor
+        return SavedModel(about, self.data.label, self.request.fill, *parts)
+
+    def predictions(self) -> Predictions:
+        """The training rows, with the intervals that new rows like them would have."""
+        own, repair = self.model.diagnostics, self.cells if self.preparation.cells else None
+        return Predictions(self.data, own, self.model.predictor.interval(own), repair)
 
 
 def method_parameters(method: str, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -73,78 +110,71 @@ def method_parameters(method: str, given: Mapping[str, Any]) -> dict[str, Any]:
     return bind_parameters(function, given)
 
 
-def assess(
-    data: Columns,
-    method: str,
-    parameters: Mapping[str, Any],
-    seed: int,
-    groups: Integers | None = None,
-) -> Assessment:
-    """Fit and cross-validate `method`, with the `method_parameters`, and its counterpart.
+def assess(data: Columns, design: Design, request: Request) -> Assessment:
+    """Fit and cross-validate the method, and its classical counterpart."""
+    method, plain = request.method, design.plain
+    table = Training(data.X, data.Y, data.predictors, data.responses, data.groups, None, data.kept)
+    spectrum = spectrum_among(data.predictors, plain)
+    recipe = Recipe(plain, spectrum, request.steps, request.fill, bool(request.repair))
+    plan = Plan(method, request.parameters, request.seed)
+    validation = Validation.of(table, data.rows, plan, costly=recipe.fill or recipe.replace)
+    errors: dict[str, Floats] = {}
+    unrepaired, failures = None, []
 
-    Each fold repeats the whole fit, with its choice of components.
-    """
+    def validate(plan: Plan, recipe: Recipe) -> Floats | None:
+        try:
+            return validation.errors(plan, recipe)
+        except InputError as error:
+            failures.append(f"{plan.method} could not be cross-validated: {error}")
+            return None
 
-    def fit(name: str, settings: Mapping[str, Any], rows: Integers | slice = slice(None)) -> Model:
-        function, rng = resolve_name(METHODS[name]), np.random.default_rng(seed)
-        names, own = (data.predictors, data.responses), None if groups is None else groups[rows]
-        return Model(function, settings, data.X[rows], data.Y[rows], rng, *names, own)
-
-    def errors_of(name: str, settings: Mapping[str, Any], held_out: Flags) -> Floats:
-        new = validated[held_out]
-        return (data.Y[new] - fit(name, settings, validated[~held_out]).predict(data.X[new])).T
-
+    if request.repair is None and _may_need_repair(data, design, method):
+        trial, repairing = validation.for_costly_fits(), recipe._replace(replace=True)
+        with suppress(InputError):  # it is reported below
+            before = trial.errors(plan, recipe)
+            if repair_helps(before, trial.errors(plan, repairing)):
+                validation, recipe, unrepaired = trial, repairing, before
+    own = validate(plan, recipe)
+    preparation = recipe.learn(data.X, data.rows)
+    cells = preparation.repair(data.X)
+    table = table._replace(X=preparation.preprocess(cells.X, data.rows))
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", DataWarning)
-        model = fit(method, parameters)
-    notes = list(dict.fromkeys(str(warning.message) for warning in caught))
-    notes += _advice(data, model) + _leverage_advice(data, model, method)
+        model = plan.fit(table)
+    models, said = {method: model}, None
+    if own is not None:
+        errors[method] = own
 
-    columns = np.hstack([data.X, data.Y]).T
-    validated = spread_rows(columns, MOST_ROWS_IF_ROBUST if model.robust else len(data.X))
-    folds = fold_numbers(
-        columns[:, validated],
-        None if groups is None else groups[validated],
-        costly=parameters.get("n_components") == "cv",
+    classical = Plan(*model.counterpart, request.seed)
+    if classical.method != method:
+        try:
+            with warnings.catch_warnings(action="ignore", category=DataWarning):
+                models[classical.method] = classical.fit(table)
+        except InputError as error:
+            failures.append(f"{classical.method} could not be fitted for comparison: {error}")
+        else:
+            if (theirs := validate(classical, recipe)) is not None:
+                errors[classical.method] = theirs
+            if model.robust:
+                said = account(model, lambda: models[classical.method])
+    notes = [*data.notes, *(str(each.message) for each in caught), *advice(data, model, method)]
+    notes = list(dict.fromkeys([*notes, *failures]))
+    fitted = preparation, cells, models, validation, errors, unrepaired
+    return Assessment(data, design, request, *fitted, said, notes)
+
+
+def _may_need_repair(data: Columns, design: Design, method: str) -> bool:
+    """Whether repair is worth trying unasked.
+
+    It is not where a method's standard errors would overlook it, or where a formula's other terms
+    would keep the bad value.
+    """
+    coded = {name for names in design.factors.values() for name in names if ":" not in name}
+    computed = (
+        name for name, plain in zip(data.predictors, design.plain, strict=True) if not plain
     )
-    classical, shared = model.counterpart
-    models, errors = {method: model}, {}
-    with warnings.catch_warnings(action="ignore", category=DataWarning):
-        for name, settings in ({method: parameters} | {classical: shared}).items():
-            try:
-                if name not in models:
-                    models[name] = fit(name, settings)
-                errors[name] = left_out(folds, partial(errors_of, name, settings)).T
-            except InputError as error:
-                notes.append(f"{name} could not be cross-validated: with rows left out, {error}")
-    if model.robust and classical in models:
-        notes += filter(None, [account(model, data.X, data.Y, lambda: models[classical])])
-    count = int(folds.max()) + 1
-    return Assessment(data, method, parameters, seed, models, validated, count, errors, notes)
+    if not traits_of(resolve_name(METHODS[method])).components or not coded.issuperset(computed):
+        return False
+    from mcsim.fitting.design.cells_learning import worth_repairing
 
-
-def _advice(data: Columns, model: Model) -> list[str]:
-    notes = [] if model.converged else ["the fit did not converge"]
-    n, p = data.X.shape
-    if p > 1 and n > 4:
-        counters = np.flatnonzero((np.diff(data.rows) == np.diff(data.X, axis=0).T).all(axis=1))
-        notes += [
-            f"{data.predictors[j]!r} counts the rows, and was used as a predictor. If it only "
-            "names them, use --label or --exclude"
-            for j in counters
-        ]
-    return notes
-
-
-def _leverage_advice(data: Columns, model: Model, method: str) -> list[str]:
-    """A method that resists only outlying responses passes through a wild row, and keeps it."""
-    if model.traits.resists != "responses":
-        return []
-    found = model.diagnostics
-    kept = np.where(found.outliers, 0.0, found.score_distance)
-    if kept.max() <= _WILD_LEVERAGE * found.cutoffs.score:
-        return []
-    return [
-        f"the predictors of row {data.rows[kept.argmax()]} lie far out, and {method} does not "
-        "resist such rows. Check it, and compare with --method mm"
-    ]
+    return worth_repairing(data.X, exempt=~design.plain)

@@ -2,15 +2,21 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from pkgutil import resolve_name
 from typing import Any, TypeAlias, cast
 
 import numpy as np
 
-from mcsim.contracts import Fit, Flags, Floats, Integers, Sample
+from mcsim.catalogue import METHODS
+from mcsim.contracts import Fit, Flags, Floats, Sample
 from mcsim.errors import InputError
-from mcsim.fitting.diagnostics.classes import Cutoffs, Diagnostics
-from mcsim.fitting.diagnostics.distances import ComponentRuler, RegressionRuler
-from mcsim.fitting.diagnostics.optimism import optimism
+from mcsim.fitting.diagnostics import distances
+from mcsim.fitting.diagnostics.classes import Diagnostics
+from mcsim.fitting.diagnostics.new_rows import error_law, new_cutoffs
+from mcsim.fitting.diagnostics.refits import Refits, refit
+from mcsim.fitting.diagnostics.ruler import Ruler
+from mcsim.fitting.predictor import Predictor
+from mcsim.fitting.training import Training
 from mcsim.methods.pls.model import PLSFit
 from mcsim.methods.traits import traits_of
 
@@ -23,38 +29,39 @@ class Model:
     Parameters
     ----------
     method, parameters : a built-in method, and a valid value for each of its parameters
-    X, Y : (n, p) and (n, q) arrays of floats
+    data : the rows to fit
     rng : the method's random stream
-    predictors, responses : the columns' names, if they have any
-    groups, weights : as in `Sample`
 
     Attributes
     ----------
     traits : what the method can do, with these parameters
     fits : one fit of all responses for the PLS family, and one for each response otherwise
     coef, intercept : (p, q) and (q,) arrays
+    overruled : whether the method flagged rows that are `kept`, so that the fit is the classical
+        one of those and the unflagged rows
     """
 
     def __init__(
         self,
         method: Method,
         parameters: Mapping[str, Any],
-        X: Floats,
-        Y: Floats,
+        data: Training,
         rng: np.random.Generator,
-        predictors: tuple[str, ...] | None = None,
-        responses: tuple[str, ...] | None = None,
-        groups: Integers | None = None,
-        weights: Floats | None = None,
     ) -> None:
-        self._predictors, self._responses, self._groups = predictors, responses, groups
-        self._parameters, self.traits = parameters, traits_of(method, parameters)
+        self._parameters, self.traits, self.data = parameters, traits_of(method, parameters), data
+        X, Y = data.X, data.Y
         self.coef, self.intercept = np.empty((X.shape[1], Y.shape[1])), np.empty(Y.shape[1])
-        self.fits = []
+        self.fits: list[Fit] = []
+        self.overruled = False
         for j in [slice(None)] if self.traits.several_responses else range(Y.shape[1]):
             try:
-                sample = Sample(X, Y[:, j], names=predictors, groups=groups, weights=weights)
-                fit = method(sample, rng, **parameters)
+                fit = method(_sample(data, j), rng, **parameters)
+                if (
+                    data.kept is not None
+                    and fit.outliers is not None
+                    and fit.outliers[data.kept].any()
+                ):
+                    fit, self.overruled = _with_kept_rows(fit, data, j, rng), True
             except InputError as error:
                 if isinstance(j, slice) or Y.shape[1] == 1:
                     raise
@@ -63,18 +70,19 @@ class Model:
             self.coef[:, j], self.intercept[j] = fit.coef, fit.intercept
         # The caller may change the data before the diagnostics are read. Made only now, the
         # copy can take the memory that the method has just freed.
-        self._X, self._Y = X.copy("K"), Y.copy()
+        weights = None if data.weights is None else np.array(data.weights, float)
+        self.data = data._replace(X=X.copy("K"), Y=Y.copy(), weights=weights)
 
     @property
     def predictors(self) -> Sequence[str]:
         """The predictors' names."""
-        return self._predictors or [f"x{j + 1}" for j in range(len(self.coef))]
+        return self.data.predictors or [f"x{j + 1}" for j in range(len(self.coef))]
 
     @property
     def responses(self) -> Sequence[str]:
         """The responses' names."""
         q = len(self.intercept)
-        return self._responses or (["y"] if q == 1 else [f"y{j + 1}" for j in range(q)])
+        return self.data.responses or (["y"] if q == 1 else [f"y{j + 1}" for j in range(q)])
 
     @property
     def components(self) -> PLSFit | None:
@@ -101,10 +109,7 @@ class Model:
     @property
     def counterpart(self) -> tuple[str, dict[str, Any]]:
         """The name and parameters of the classical method that this one is compared with."""
-        if (fit := self.components) is None:
-            return "ols", {}
-        count = self._parameters["n_components"]
-        return "pls", {"n_components": count, "scale": fit.x_scale is not None}
+        return _classical(self.fits[0], self._parameters.get("n_components"))
 
     @cached_property
     def standard_errors(self) -> Floats | None:
@@ -115,14 +120,50 @@ class Model:
     @cached_property
     def scores(self) -> Floats | None:
         """The training rows' (n, A) scores, in the PLS family."""
-        return self.transform(self._X) if self.components else None
+        return self.transform(self.data.X) if self.components else None
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
         """The diagnostics of the training rows."""
-        distances = self._ruler.distances(self._X, self._Y)
-        cutoffs, flags = self._ruler.cutoffs(distances), self.outliers if self.robust else None
-        return Diagnostics(self._Y, self.predict(self._X), *distances, cutoffs, flags)
+        X, Y, kept = self.data.X, self.data.Y, self.data.kept
+        ruler, dimensions = self._ruler
+        found, flags = ruler.distances(X, Y), self.outliers if self.robust else None
+        if self.components:
+            cutoffs = distances.component_cutoffs(self.components, found)
+        else:
+            passed = np.zeros(len(X), bool) if flags is None else ~flags
+            passed = passed if kept is None else passed & ~kept
+            cutoffs = distances.regression_cutoffs(dimensions, found, passed)
+        if flags is None and kept is not None:
+            flags = Diagnostics(Y, Y, *found, cutoffs).outliers & ~kept
+        return Diagnostics(Y, self.predict(X), *found, cutoffs, flags)
+
+    @cached_property
+    def used(self) -> Flags:
+        """The rows that the fit rests on."""
+        used = np.ones(len(self.data.Y), bool)
+        if self.robust:
+            rejected = self.components.rejected if self.components and not self.overruled else None
+            used = ~(self.outliers if rejected is None else rejected)
+        return used if self.data.weights is None else used & (self.data.weights > 0)
+
+    @cached_property
+    def refits(self) -> Refits:
+        """What changes when rows are left out."""
+        return refit(self.data, self.used, self.components)
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        """The model for new rows."""
+        own, (ruler, _) = self.diagnostics, self._ruler
+        weights = self.data.weights
+        rows = np.arange(len(own.fitted)) if weights is None else np.flatnonzero(weights)
+        errors = (own.observed - own.fitted + self.refits.errors)[rows]
+        orthogonal = (own.orthogonal_distance + self.refits.orthogonal)[rows]
+        kinds = ~own.outliers[rows], None if self.data.groups is None else self.data.groups[rows]
+        cutoffs = new_cutoffs(own.cutoffs, orthogonal, ruler.standardised(errors), *kinds)
+        law = error_law(errors, own.score_distance[rows], *kinds)
+        return Predictor(self.intercept, ruler, cutoffs, law)
 
     def predict(self, X: Floats) -> Floats:
         """The (n, q) fitted responses for the rows of `X`."""
@@ -130,32 +171,43 @@ class Model:
 
     def transform(self, X: Floats) -> Floats:
         """The (n, A) scores of the rows of `X`, in the PLS family."""
-        assert isinstance(self._ruler, ComponentRuler)
-        return self._ruler.scores(X)
-
-    def diagnose(self, X: Floats, Y: Floats) -> Diagnostics:
-        """The diagnostics of new rows. `Y` is NaN where it is unknown."""
-        distances = self._ruler.distances(X, Y)
-        return Diagnostics(Y, self.predict(X), *distances, self._new_cutoffs)
+        assert self.components
+        return (X - self.components.center[: X.shape[1]]) @ self.components.rotations.T
 
     @cached_property
-    def _new_cutoffs(self) -> Cutoffs:
-        """Components bend towards their own rows, so most new spectra would pass those cutoffs."""
-        cutoffs, kept = self.diagnostics.cutoffs, ~self.diagnostics.outliers
-        if not self.components:
-            return cutoffs
-        groups = None if self._groups is None else self._groups[kept]
-        orthogonal, residual = optimism(self.components, self._X[kept], self._Y[kept], groups)
-        return Cutoffs(cutoffs.score, cutoffs.orthogonal * orthogonal, cutoffs.residual * residual)
-
-    @cached_property
-    def _ruler(self) -> ComponentRuler | RegressionRuler:
+    def _ruler(self) -> tuple[Ruler, int]:
         if fit := self.components:
-            return ComponentRuler(fit)
-        return RegressionRuler(self.fits, self._X, self._Y, self.robust)
+            return distances.component_ruler(fit), len(fit.rotations)
+        return distances.regression_ruler(self.fits, self.data.X, self.data.Y, self.robust)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A saved model holds what was computed from the training predictors, but not them."""
-        names = "diagnostics", "scores", "standard_errors", "_new_cutoffs"
+        """A pickle holds what was computed from the training predictors, but not them."""
+        names = "diagnostics", "scores", "standard_errors", "predictor"
         derived = {name: getattr(self, name) for name in names}
-        return {**vars(self), **derived, "_X": None}
+        return {**vars(self), **derived, "data": self.data._replace(X=self.data.X[:0].copy())}
+
+
+def _sample(data: Training, response: int | slice) -> Sample:
+    y = data.Y[:, response]
+    return Sample(data.X, y, names=data.predictors, groups=data.groups, weights=data.weights)
+
+
+def _classical(fit: Fit, n_components: object) -> tuple[str, dict[str, Any]]:
+    if isinstance(fit, PLSFit):
+        return "pls", {"n_components": n_components, "scale": fit.x_scale is not None}
+    return "ols", {}
+
+
+def _with_kept_rows(
+    robust: Fit, data: Training, response: int | slice, rng: np.random.Generator
+) -> Fit:
+    """The classical fit of the rows that are kept, or that the `robust` fit does not flag."""
+    assert robust.outliers is not None and data.kept is not None
+    flags = robust.outliers & ~data.kept
+    name, parameters = _classical(robust, max(robust.n_components or 0, 1))
+    fit = resolve_name(METHODS[name])(_sample(data.only(~flags), response), rng, **parameters)
+    if isinstance(robust, PLSFit):
+        # The cutoffs move out past the rows that are not rejected, and a kept one may be far.
+        fit.rejected, fit.cv_errors = robust.outliers, robust.cv_errors
+    fit.outliers, fit.weights = flags, 1.0 - flags
+    return fit

@@ -77,7 +77,7 @@ def test_classical_distances_follow_their_definitions(planted):
     assert found.cutoffs[::2] == pytest.approx(np.sqrt(chi2.ppf(0.975, [2, 1])))
 
 
-def test_cutoffs_pass_about_one_clean_row_in_forty():
+def test_cutoffs_pass_about_one_clean_row_in_fifty():
     rng = np.random.default_rng(4)
     scores = rng.normal(size=(6000, 2))
     X = 3 * scores @ rng.normal(size=(2, 12)) + rng.normal(size=(6000, 12))
@@ -85,7 +85,7 @@ def test_cutoffs_pass_about_one_clean_row_in_forty():
     new = PLS(2).fit(X[:3000], y[:3000]).diagnose(X[3000:], y[3000:])
     distances = new.score_distance, new.orthogonal_distance, abs(new.residual_distance)
     for distance, cutoff in zip(distances, new.cutoffs, strict=True):
-        assert 0.015 < np.mean(distance > cutoff) < 0.045
+        assert 0.012 < np.mean(distance > cutoff) < 0.035
 
 
 @pytest.mark.parametrize("model", [PLS(3), RobustPLS(3, scale=True), RobustPLS(8)])

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from mcsim.estimators import MM, RSIMPLS
-from mcsim.fitting import assessment
+from mcsim.fitting import validation
 
 NASTY = "=1+1 <i>$x^$ [b]"
 
@@ -66,7 +66,7 @@ def test_standard_errors_and_leave_one_out_errors_are_the_textbooks(fit, table):
 
 
 def test_a_long_table_is_validated_on_some_of_its_rows(fit, monkeypatch):
-    monkeypatch.setattr(assessment, "MOST_ROWS_IF_ROBUST", 30)
+    monkeypatch.setattr(validation, "MOST_ROWS_IF_ROBUST", 30)
     assert "of 30 rows" in fit("--method", "mm")[1]
     assert json.loads(fit("--json")[1])["cv_rmse"]["robust_pls"]["unflagged"] < 0.25
 
@@ -149,7 +149,7 @@ def test_the_report_is_self_contained_and_keeps_text_as_text(command, table):
     status, out, _ = command("fit", "odd.csv", "--response", NASTY, *options, "--json")
     assert status == 0
     page = Path("r.html").read_text(encoding="utf-8")
-    assert page.count('src="data:image/') == page.count("src=") == 4
+    assert page.count('src="data:image/') == page.count("src=") == 8
     assert "<i>" not in page
     assert "&lt;i&gt;" in page
     assert Path("map.pdf").read_bytes().startswith(b"%PDF")

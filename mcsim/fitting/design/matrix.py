@@ -28,7 +28,8 @@ class Design:
     ----------
     responses, predictors : by name, how each column of Y and of X is computed
     levels : those of each category, its reference first
-    factors : the predictors of each term that has a category or several columns
+    factors : for each term with a category or several columns, its predictors and those of the
+        interactions that contain it
     """
 
     responses: dict[str, Expression]
@@ -97,7 +98,7 @@ def learn_design(formula: Formula, table: Variables) -> Design:
                 levels[name] = _reference_first(factor, found, len(table.rows))
 
     predictors: dict[str, Expression] = {}
-    coded: dict[str, tuple[str, ...]] = {}
+    tested: dict[frozenset[str], tuple[str, list[str]]] = {}
     earlier: list[set[str]] = [set()]
     for term in formula.terms:
         names = {factor.name for factor in term}
@@ -119,7 +120,10 @@ def learn_design(formula: Formula, table: Variables) -> Design:
             raise InputError(f"two predictors would be named {name!r}")
         predictors |= columns
         if len(columns) > 1 or names & levels.keys():
-            coded[":".join(factor.name for factor in term)] = tuple(columns)
+            tested[frozenset(names)] = ":".join(factor.name for factor in term), []
+        for within, (_, members) in tested.items():
+            members += columns if within <= names else []
+    coded = {name: tuple(members) for name, members in tested.values()}
     return Design(formula.responses, predictors, levels, coded)
 
 

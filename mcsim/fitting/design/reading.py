@@ -42,10 +42,12 @@ def read_training(
         raise InputError(f"{path}: {error}") from None
 
 
-def read_new_rows(path: Path, design: Design, **options: Any) -> Columns:
-    """Apply `design` to a file that may lack the responses."""
-    columns = design.response_columns, design.predictor_columns
-    data = read_columns(path, *columns, categories=design.levels, to_predict=True, **options)
+def read_new_rows(
+    path: Path, design: Design, *, with_responses: bool = False, **options: Any
+) -> Columns:
+    """Apply `design` to another file, which may lack the labels and, by default, the responses."""
+    options |= {"categories": design.levels, "new": True, "to_predict": not with_responses}
+    data = read_columns(path, design.response_columns, design.predictor_columns, **options)
     try:
         return replace(design.apply(data), notes=tuple(f"{path}: {note}" for note in data.notes))
     except InputError as error:

@@ -17,10 +17,10 @@ _END, _MOST = 0.98, 0.75
 _APART = 2.0
 
 
-def account(model: Model, X: Floats, Y: Floats, classical: Callable[[], Model]) -> str | None:
-    """What `model` left out of the rows `X` and `Y`, if that is a large share, one end of a
-    variable or a cluster; with what the `classical` fit to all rows would give."""
-    aside = model.outliers
+def account(model: Model, classical: Callable[[], Model]) -> str | None:
+    """What `model` left out of its rows, if that is a large share, one end of a variable or a
+    cluster; with what the `classical` fit to all rows would give."""
+    X, Y, aside = model.data.X, model.data.Y, model.outliers
     count, n = int(np.count_nonzero(aside)), len(aside)
     fewest = max(_FEWEST_ROWS, _LEAST_SHARE * n)
     if not fewest <= count < n:

@@ -1,0 +1,72 @@
+"""A saved model predicts what its fit did, now and in later releases."""
+
+import io
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.folders import TEST_DATA
+
+MODELS = TEST_DATA / "models"
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--preprocess", "msc,savgol:5:2:1", "--repair-cells", "--components", "3"],
+        ["--formula", "log(y) + `1100` ~ poly(`1150`, 2) + site * `1220`", "--method", "mm"],
+    ],
+)
+def test_a_saved_model_predicts_what_the_fit_did(command, record, spectra, options):
+    table = spectra(70).assign(site=["north", "south"] * 35)
+    table.iloc[[3, 60], 12] = np.nan
+    table[50:].iloc[:, ::-1].to_csv("new.csv", index=False)
+    outputs = ["--save", "model.json", "--predict", "new.csv", "--out", "direct.csv"]
+    record(table[:50], *options, "--fill-missing", *outputs)
+    assert command("predict", "model.json", "new.csv", "--out", "later.csv")[0] == 0
+    later = pd.read_csv("later.csv")
+    pd.testing.assert_frame_equal(later, pd.read_csv("direct.csv"), rtol=1e-12)
+    assert later["cells_filled"].to_numpy().nonzero()[0].tolist() == [10]
+    # A column's median is a cell of the table, but no row is there whole.
+    text = Path("model.json").read_text()
+    assert max(sum(repr(cell) in text for cell in row) for row in table.to_numpy()) < 12
+
+
+@pytest.mark.parametrize("name", ["format1_spectra", "format1_formula"])
+def test_a_model_of_the_first_format_still_predicts(command, name):
+    status, out, _ = command("predict", str(MODELS / f"{name}.json"), str(MODELS / "rows.csv"))
+    assert status == 0
+    expected = pd.read_csv(MODELS / f"{name}.csv")
+    pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(out)), expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda text: text[:-20], "not whole JSON"),
+        (lambda text: "[1]", "no saved model"),
+        (lambda text: text.replace('"mcsim_model": 1', '"mcsim_model": 2'), "a later mcsim"),
+        (lambda text: text.replace('"log"', '"eval"'), "no function 'eval'"),
+        (lambda text: text.replace('"cutoffs": {', '"other": {'), "lacks 'cutoffs'"),
+        (lambda text: json.dumps(json.loads(text) | {"intercept": [1, 2]}), "damaged"),
+    ],
+)
+def test_a_damaged_model_is_refused(command, damage, cause):
+    Path("model.json").write_text(damage((MODELS / "format1_formula.json").read_text()))
+    status, out, err = command("predict", "model.json", str(MODELS / "rows.csv"))
+    assert (status, out) == (2, "")
+    assert cause in err
+
+
+def test_predicting_loads_numpy_alone():
+    files = [str(MODELS / "format1_spectra.json"), str(MODELS / "rows.csv")]
+    command = [sys.executable, "-X", "importtime", "-m", "mcsim", "predict", *files]
+    run = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True)
+    assert run.returncode == 0
+    imported = {line.rpartition(b"|")[2].strip() for line in run.stderr.splitlines()}
+    assert imported & {b"numpy", b"numba", b"scipy", b"pandas", b"formulaic"} == {b"numpy"}
