@@ -94,7 +94,9 @@ def test_prediction_intervals_miss_evenly_under_skewed_errors(model):
     y = X.sum(axis=1) + rng.lognormal(0, 0.8, 9000)
     low, high = model.fit(X[:2000], y[:2000]).predict_interval(X[2000:]).T
     # A share of 2.5% among 2,000 rows has a standard error of 0.35%.
-    assert [np.mean(y[2000:] < low), np.mean(y[2000:] > high)] == pytest.approx([0.025] * 2, abs=0.01)
+    assert [np.mean(y[2000:] < low), np.mean(y[2000:] > high)] == pytest.approx(
+        [0.025] * 2, abs=0.01
+    )
 
 
 def test_faults_do_not_widen_a_robust_interval_but_extrapolation_does():

@@ -14,7 +14,9 @@ THREE = "--method", "pls", "--components", "3"
 
 
 def test_scans_of_one_sample_stay_together(record):
-    table = pd.read_csv(TEST_DATA / "field" / "replicate_scans.csv").rename(columns={"protein": "y"})
+    table = pd.read_csv(TEST_DATA / "field" / "replicate_scans.csv").rename(
+        columns={"protein": "y"}
+    )
     new = pd.read_csv(TEST_DATA / "field" / "replicate_scans_new.csv")
     new.rename(columns={"protein": "y"}).to_csv("new.csv", index=False)
     found = record(table, *THREE, "--test", "new.csv")
