@@ -131,9 +131,11 @@ class Model:
         if self.components:
             cutoffs = distances.component_cutoffs(self.components, found)
         else:
+            if (weights := self.data.weights) is not None and not self.robust:
+                found.residual[:] *= np.sqrt(weights / weights[weights > 0].mean())
             passed = np.zeros(len(X), bool) if flags is None else ~flags
             passed = passed if kept is None else passed & ~kept
-            cutoffs = distances.regression_cutoffs(dimensions, found, passed)
+            cutoffs = distances.regression_cutoffs(self.fits, ruler, dimensions, found.residual[passed])
         if flags is None and kept is not None:
             flags = Diagnostics(Y, Y, *found, cutoffs).outliers & ~kept
         return Diagnostics(Y, self.predict(X), *found, cutoffs, flags)

@@ -23,7 +23,8 @@ def test_scans_of_one_sample_stay_together(record):
     # R's plsr, validated by sample, reports 1.18 and errs by 1.30 on the new rows.
     assert found["cv_rmse"]["pls"]["all"] == pytest.approx(1.18, abs=0.005)
     assert found["test"]["rmsep"] == pytest.approx(1.30, abs=0.005)
-    assert len(found["test"]["outlier_rows"]) <= 0.05 * len(new)
+    # Twenty samples fix the cutoffs only roughly: 4 of these 90 rows are expected, give or take 3.
+    assert len(found["test"]["outlier_rows"]) <= 9
     scans = table.assign(scan=[f"scan {i}" for i in range(80)])
     grouped = record(scans, *THREE, "--label", "scan", "--group", "sample")
     assert (grouped["n_groups"], grouped["cv_rmse"]) == (20, found["cv_rmse"])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from mcsim.methods.pls.model import PLSFit
 from mcsim.methods.pls.outliers import LEVEL, MARGIN, limits_of
 from mcsim.methods.quantiles import chi_square
 from mcsim.methods.regression.outcomes import CUTOFF
+from mcsim.methods.regression.result import RegressionFit
 
 # The shares of a prediction's terms and of a row's length that are rounding error, and a divisor
 # to stand in for zero.
@@ -65,13 +67,16 @@ def regression_ruler(fits: Sequence[Fit], X: Floats, Y: Floats, robust: bool) ->
     return ruler, bulk.rank
 
 
-def regression_cutoffs(dimensions: int, training: Distances, unflagged: Flags) -> Cutoffs:
+def regression_cutoffs(
+    fits: Sequence[Fit], ruler: Ruler, dimensions: int, unflagged: Floats
+) -> Cutoffs:
     """The 97.5% point of the predictors' distance, and the methods' own residual cutoff.
 
-    That lies past every row that a robust method leaves `unflagged`.
+    Where responses differ in theirs, it lies past the `unflagged` rows' residual distances.
     """
-    farthest = abs(training.residual[unflagged]).max(initial=0)
-    return Cutoffs(_radius(dimensions), 0.0, max(CUTOFF, MARGIN * farthest))
+    own = [cast(RegressionFit, fit).cutoff for fit in fits] * ruler.residual_whitening.diagonal()
+    cutoff = float(own.min()) if 0 < own.min() < math.inf else CUTOFF
+    return Cutoffs(_radius(dimensions), 0.0, max(cutoff, MARGIN * abs(unflagged).max(initial=0)))
 
 
 def _whitening(scatter: Floats, unit: float) -> Floats:
@@ -84,6 +89,8 @@ def _scale(fit: Fit, X: Floats, y: Floats) -> float:
     kept = slice(None) if fit.outliers is None else ~fit.outliers
     rounding = _ROUNDING * np.max(abs(X[kept]) @ abs(fit.coef) + np.abs(fit.intercept))
     scale = fit.scale or np.max(abs(y[kept] - fit.predict(X[kept])))
+    if fit.outliers is None and fit.weights is not None:  # that of an error of average weight
+        scale /= math.sqrt(fit.weights[fit.weights > 0].mean())
     return float(max(scale, rounding, _TINY))
 
 

@@ -9,8 +9,9 @@ from mcsim.fitting.predictor import HIGHEST_LEVEL, ErrorLaw, widening
 
 _LEVELS = np.array([0.2, 0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99, HIGHEST_LEVEL])
 _PROBABILITIES = np.concatenate([1 - _LEVELS[::-1], [1], 1 + _LEVELS]) / 2
-# Each of two cutoffs passes this share, so that together they flag under 5% of clean rows.
-_PASSING = 0.98
+# Each of two cutoffs flags this share of clean rows, so that together they flag under 5%. Few
+# rows may well understate a tail, so with this many the share is halved.
+_FAILING, _FEW = 0.02, 20
 _BULK = 0.9
 
 
@@ -33,7 +34,8 @@ def new_cutoffs(
     """
     # One fold's components may go astray, and the tail must not start from its rows.
     near = unflagged & (orthogonal <= np.quantile(orthogonal, _BULK))
-    passing = np.array([_PASSING])
+    size = _units(unflagged, groups)
+    passing = np.array([1 - _FAILING * max(size, 1) / (size + _FEW)])
     return Cutoffs(
         own.score,
         max(own.orthogonal, _quantiles(orthogonal, near, groups, passing).item()),
