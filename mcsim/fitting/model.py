@@ -135,7 +135,9 @@ class Model:
                 found.residual[:] *= np.sqrt(weights / weights[weights > 0].mean())
             passed = np.zeros(len(X), bool) if flags is None else ~flags
             passed = passed if kept is None else passed & ~kept
-            cutoffs = distances.regression_cutoffs(self.fits, ruler, dimensions, found.residual[passed])
+            cutoffs = distances.regression_cutoffs(
+                self.fits, ruler, dimensions, found.residual[passed]
+            )
         if flags is None and kept is not None:
             flags = Diagnostics(Y, Y, *found, cutoffs).outliers & ~kept
         return Diagnostics(Y, self.predict(X), *found, cutoffs, flags)

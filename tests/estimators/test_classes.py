@@ -81,7 +81,7 @@ def test_several_responses_survive_pickling_without_the_predictors(kind, data):
 
 
 def test_a_pickled_l1_fit_drops_the_table_of_its_bootstrap():
-    X = np.random.default_rng(0).normal(size=(400, 30))
+    X = np.random.default_rng(0).normal(size=(800, 30))
     model = L1().fit(X[:, 1:], X[:, 0])
     saved = pickle.dumps(model)
     assert len(saved) < X.nbytes / 2

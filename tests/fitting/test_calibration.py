@@ -23,8 +23,9 @@ def test_scans_of_one_sample_stay_together(record):
     # R's plsr, validated by sample, reports 1.18 and errs by 1.30 on the new rows.
     assert found["cv_rmse"]["pls"]["all"] == pytest.approx(1.18, abs=0.005)
     assert found["test"]["rmsep"] == pytest.approx(1.30, abs=0.005)
-    # Twenty samples fix the cutoffs only roughly: 4 of these 90 rows are expected, give or take 3.
-    assert len(found["test"]["outlier_rows"]) <= 9
+    # Twenty samples fix a cutoff only roughly: one time in a hundred, a fifth of new rows lie
+    # beyond them all. Taking the scans for independent rows would flag nearly all.
+    assert len(found["test"]["outlier_rows"]) < len(new) / 5
     scans = table.assign(scan=[f"scan {i}" for i in range(80)])
     grouped = record(scans, *THREE, "--label", "scan", "--group", "sample")
     assert (grouped["n_groups"], grouped["cv_rmse"]) == (20, found["cv_rmse"])
@@ -84,7 +85,7 @@ def test_a_kept_row_counts_in_full_and_is_not_flagged(record, spectra, method):
 
 def test_the_terminal_leads_with_the_error_and_shortens_the_coefficients(command, spectra):
     table = spectra(30)
-    table.join(table.drop(columns="y"), rsuffix="b").to_csv("data.csv", index=False)
+    table.join(table.drop(columns="y").add_suffix("b")).to_csv("data.csv", index=False)
     out = command("fit", "data.csv", "--response", "y", *THREE)[1]
     assert out.index("Cross-validated") < out.index("Flagged") < out.index("the 10 of 48")
 

@@ -6,7 +6,7 @@ from typing import cast
 
 import numpy as np
 
-from mcsim.contracts import Fit, Flags, Floats
+from mcsim.contracts import Fit, Floats
 from mcsim.fitting.diagnostics.classes import Cutoffs
 from mcsim.fitting.diagnostics.leverage import bulk_of
 from mcsim.fitting.diagnostics.ruler import Distances, Ruler, Subspace
