@@ -5,7 +5,20 @@ import sys
 
 import typer
 
-from mcsim.cli import export, fit, listing, merge, new, plot, replay, report, reproduce, run, table
+from mcsim.cli import (
+    export,
+    fit,
+    listing,
+    merge,
+    new,
+    plot,
+    predict,
+    replay,
+    report,
+    reproduce,
+    run,
+    table,
+)
 from mcsim.errors import InputError, RunError
 
 app = typer.Typer(

@@ -62,7 +62,8 @@ def scatter(
     axes.margins(0.07)
     axes.autoscale_view()
     named = np.argsort(-priority, kind="stable")[: min(np.count_nonzero(priority), _ROWS_NAMED)]
-    _label(axes, [((x[i], y[i]), f"{labels[i]!s:.20}") for i in named])
+    first = {str(labels[i]): i for i in named[::-1]}  # scans of one sample share a label
+    _label(axes, [((x[i], y[i]), f"{labels[i]!s:.20}") for i in named if i in first.values()])
 
 
 def _label(axes: Axes, points: list[tuple[tuple[float, float], str]]) -> None:
