@@ -61,3 +61,24 @@ def test_contamination_changes_only_its_rows_of_the_clean_sample(contamination, 
 def test_slopes_must_match_the_predictors():
     with pytest.raises(ParameterError, match="slopes: has 2 entries, but p is 3"):
         draw(slopes=[1, 2])
+
+
+def test_scattered_rows_move_along_one_line_and_off_the_plane_in_proportion():
+    clean = draw(n=400)
+    spoiled = draw(n=400, contamination="scattered_leverage", direction="random", shift=-7)
+    moved, times = spoiled.X - clean.X, (errors_of(spoiled) - errors_of(clean)) / -7
+    assert np.linalg.matrix_rank(moved, tol=1e-9) == 1
+    assert_allclose(np.linalg.norm(moved, axis=1), 10 * abs(times), atol=1e-12)
+    assert_array_equal(abs(times) > 0.999, spoiled.outliers)
+    assert -3 <= times.min() < -2 < 2 < times.max() <= 3
+
+
+def test_the_first_predictor_can_be_a_dummy_or_skewed_and_set_the_spread():
+    plain = draw()
+    group = draw(first_predictor="dummy", ones=20, spread_slope=2)
+    assert_array_equal(np.sort(group.X[:, 0]), [0] * 80 + [1] * 20)
+    assert_allclose(errors_of(group), errors_of(plain) * np.where(group.X[:, 0], 3, 1))
+    fan = draw(first_predictor="lognormal", spread_at_zero=0, spread_slope=1)
+    assert_allclose(errors_of(fan), errors_of(plain) * np.exp(plain.X[:, 0]))
+    with pytest.raises(ParameterError, match="ones: must be fewer than the 100 rows"):
+        draw(first_predictor="dummy", ones=100)

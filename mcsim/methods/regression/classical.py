@@ -55,8 +55,12 @@ def _ols(hc3: bool, sample: Sample, prior: Floats | None) -> RegressionFit:
     weights, residuals = design.prior.copy(), design.table[RESIDUALS]
     scores = residuals if prior is None else weights * residuals
     variance = scores.dot(residuals) / design.freedom
-    covariance = _hc3(design, scores) if hc3 else variance * design.inverse
-    return design.fit(design.coef, math.sqrt(variance), weights, design.uncertainty(covariance))
+    uncertainty = (
+        design.uncertainty(_hc3(design, scores))
+        if hc3
+        else partial(design.frame.least_squares_uncertainty, design.root, variance, design.freedom)
+    )
+    return design.fit(design.coef, math.sqrt(variance), weights, uncertainty)
 
 
 def _wls(sample: Sample, prior: Floats | None) -> RegressionFit:
@@ -69,7 +73,7 @@ def _wls(sample: Sample, prior: Floats | None) -> RegressionFit:
     factorise(products, p)
     variance = max(squares - add_solution(products, coef), 0.0) / design.freedom
     root = inverse_root(products, p)
-    uncertainty = design.uncertainty(variance * root.dot(root.T))
+    uncertainty = partial(design.frame.least_squares_uncertainty, root, variance, design.freedom)
     return design.fit(coef, math.sqrt(variance), weights, uncertainty)
 
 

@@ -26,7 +26,7 @@ from mcsim.methods.regression.least_squares import (
 from mcsim.methods.regression.rank import orthogonalise, undetermined
 from mcsim.methods.regression.result import RegressionFit, Uncertainty
 from mcsim.methods.regression.shape import check_shape
-from mcsim.methods.regression.standardising import Frame, standardise
+from mcsim.methods.regression.standardising import UNIT, Frame, standardise
 
 # How many rows the medians of a predictor and of the response are taken from. The medians only
 # keep the arithmetic accurate, so they need be no more robust than the method.
@@ -58,6 +58,7 @@ class Design:
     ----------
     n, p : the numbers of rows and of independent columns, intercept included
     table : see `least_squares`; at first its residuals are those of `coef`
+    standardised : the same, unless the table's columns had to be made orthogonal
     prior : the rows' weights W, padded; by default 1
     coef, root : the least squares fit, and R with R Rᵀ = (XᵀWX)⁻¹
     frame : the way back to the data's units
@@ -75,13 +76,13 @@ class Design:
         check_shape(sample, prior)
         X, y = np.asarray(sample.X, dtype=np.float64), np.asarray(sample.y, dtype=np.float64)
         self.n, self.p = len(y), X.shape[1] + 1
-        self.table = empty_table(self.p, self.n)
+        self.table = self.standardised = empty_table(self.p, self.n)
         places, ties, offset = standardise(
             _flat(X), not X.flags.f_contiguous, _flat(y), *_PROBES[resists], self.table
         )
-        self.frame = Frame(places[0], places[1])
+        self.frame = Frame(places)
         self._y_is_column = y.ndim == 2
-        self.unit = places.item(-1)
+        self.unit = places.item(UNIT, -1)
         self.discrete = ties > 0.2
         self.resolution = min(1e-12 + 2 * EPSILON * offset, 1e-6)
         self.coef, self.root, inflation, size = _ordinary_fit(self.table)

@@ -1,4 +1,4 @@
-"""The random search for the S and LTS estimates: fast-S and FAST-LTS, which have one shape."""
+"""The search for the S and LTS estimates: fast-S and FAST-LTS, which have one shape."""
 
 import math
 from collections.abc import Callable
@@ -21,6 +21,7 @@ from mcsim.methods.regression.least_squares import (
     set_residuals,
     take_rows,
 )
+from mcsim.methods.regression.peeling import peeled_starts
 from mcsim.methods.regression.scales import S_TUNING
 from mcsim.methods.regression.screening import screen
 from mcsim.methods.regression.starts import draw_starts
@@ -28,6 +29,9 @@ from mcsim.methods.regression.starts import draw_starts
 _MOST_STARTS = 1_000_000
 _MOST_STEPS = 1000
 _GROUPS = 5
+
+# Peeling adds starts where, with this share of clean rows, too few random ones would be clean.
+_CLEAN_SHARE, _FEWEST_CLEAN_STARTS = 0.7, 6
 
 Starts: TypeAlias = Annotated[int, Ge(1), Le(_MOST_STARTS)]
 
@@ -78,10 +82,14 @@ class Search:
         whole = Rows(design.table, design.n, design.resolution)
         size = max(self.group_size, 8 * design.p)
         if whole.n <= size * self.fewest_groups:
-            kept = self._screen(whole, _draw(whole, starts, rng))
+            rows, batches = whole, _draw(whole, starts, rng)
         else:
-            kept = self._search_groups(whole, size, starts, rng)[None]
-        best = self._finish(whole, kept)
+            rows, batches = self._search_groups(whole, size, starts, rng)
+        if starts * _CLEAN_SHARE**design.p < _FEWEST_CLEAN_STARTS:
+            batches = np.concatenate([batches, _batched(np.array([*peeled_starts(design, rng)]))])
+        best = self._finish(rows, self._screen(rows, batches))
+        if rows is not whole:
+            best = self._finish(whole, best.coef[None])
         if design.tied_responses:
             # The flat fit through them, which few random starts find when p is large.
             flat = self._improve(whole, np.zeros(design.p), 0)
@@ -94,15 +102,13 @@ class Search:
 
     def _search_groups(
         self, whole: Rows, size: int, starts: int, rng: np.random.Generator
-    ) -> Floats:
-        """Screen the starts on disjoint random groups, then finish their best on the union."""
+    ) -> tuple[Rows, Floats]:
+        """Screen the starts on disjoint random groups; return their union, and each one's best."""
         chosen = rng.choice(whole.n, min(whole.n, _GROUPS * size), replace=False)
         groups = [whole.take(rows) for rows in np.array_split(chosen, len(chosen) // size)]
         share = math.ceil(starts / len(groups))
         kept = np.vstack([self._screen(group, _draw(group, share, rng)) for group in groups])
-        batches = np.resize(kept, (math.ceil(len(kept) / WIDTH), WIDTH, kept.shape[1]))
-        union = whole.take(chosen)
-        return self._finish(union, self._screen(union, batches.transpose(0, 2, 1).copy())).coef
+        return whole.take(chosen), _batched(kept)
 
     def _screen(self, rows: Rows, starts: Floats) -> Floats:
         best, scales = screen(rows.table, rows.n, starts, self.trimmed, self.keep, rows.floor)
@@ -144,6 +150,12 @@ class Search:
                 if trial.scale < best.scale * (1 - 1e-9):
                     best, stale = trial, True
         return best if best.converged else self._finish(whole, best.coef[None])
+
+
+def _batched(starts: Floats) -> Floats:
+    """The rows of `starts` in the lanes of batches. Spare lanes repeat the first ones."""
+    batches = np.resize(starts, (math.ceil(len(starts) / WIDTH), WIDTH, starts.shape[1]))
+    return batches.transpose(0, 2, 1).copy()
 
 
 def _draw(rows: Rows, starts: int, rng: np.random.Generator) -> Floats:

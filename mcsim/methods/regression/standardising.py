@@ -13,6 +13,10 @@ from mcsim.methods.regression.result import Uncertainty
 _GOLDEN = (5**0.5 - 1) / 2
 _BLOCK = 256
 
+# The rows of `places`, which has an entry for the intercept, each predictor and the response: the
+# centre, the unit (0 for a constant), the centre over the unit, and the response's unit over it.
+_CENTRE, UNIT, _OFFSET, _RATIO = range(4)
+
 
 @kernel
 def _locate(values: Floats, first: int, step: int, n: int, probe: Floats) -> tuple[float, ...]:
@@ -44,23 +48,23 @@ def standardise(
 ) -> tuple[Floats, float, float]:
     """Fill `table` from the flat `X`, in C order if `by_rows`; its residuals are the response.
 
-    Returns each column's centre and unit (an array of two rows; the response comes last), the
-    largest share of ties in a predictor, and the summed size of the centres in their units.
+    Returns the columns' `places`, the largest share of ties in a predictor, and the summed size of
+    the centres in their units.
     """
     n, p = len(y), len(table) - 2
     step, skip = (p - 1, 1) if by_rows else (1, n)
-    frame = np.empty((2, p + 1))
-    frame[0, 0], frame[1, 0], ties, offset = 0.0, 1.0, 0.0, 0.0
+    places = np.empty((4, p + 1))
+    places[_CENTRE, 0], places[UNIT, 0], ties, offset = 0.0, 1.0, 0.0, 0.0
     probe = np.empty(2 * min(n, x_probe))
     for j in range(1, p):
-        frame[0, j], frame[1, j], share = _locate(X, (j - 1) * skip, step, n, probe)
+        places[_CENTRE, j], places[UNIT, j], share = _locate(X, (j - 1) * skip, step, n, probe)
         ties = max(ties, share)
-    frame[0, p], frame[1, p], _ = _locate(y, 0, 1, n, np.empty(2 * min(n, y_probe)))
+    places[_CENTRE, p], places[UNIT, p], _ = _locate(y, 0, 1, n, np.empty(2 * min(n, y_probe)))
 
     for start in range(0, n, _BLOCK):
         first, end = np.uint64(start), np.uint64(min(start + _BLOCK, n))
         for j in range(1, p + 1):
-            centre, factor = frame[0, j], 1 / frame[1, j] if frame[1, j] else 0.0
+            centre, factor = places[_CENTRE, j], 1 / places[UNIT, j] if places[UNIT, j] else 0.0
             if j < p:
                 for i in range(first, end):
                     table[j, i] = (
@@ -70,9 +74,11 @@ def standardise(
                 for i in range(first, end):
                     table[0, i] = 1.0
                     table[p, i] = table[p + 1, i] = (y[i] - centre) * factor
-    for j in range(1, p + 1):
-        offset += abs(frame[0, j]) / frame[1, j] if frame[1, j] else 0.0
-    return frame, ties, offset
+    for j in range(p + 1):
+        unit = places[UNIT, j] if places[UNIT, j] else np.inf
+        places[_OFFSET, j], places[_RATIO, j] = places[_CENTRE, j] / unit, places[UNIT, p] / unit
+        offset += abs(places[_OFFSET, j])
+    return places, ties, offset
 
 
 class Frame(NamedTuple):
@@ -80,46 +86,56 @@ class Frame(NamedTuple):
 
     Attributes
     ----------
-    centres, units : of the intercept's column, the predictors and the response; a constant's unit
-        is 0
+    places : as `standardise` returns them
     basis : if the table's columns were made orthogonal, the matrix that did it
     """
 
-    centres: Floats
-    units: Floats
+    places: Floats
     basis: Floats | None = None
 
     @property
     def offsets(self) -> Floats:
         """The centres of the design's columns, in their units."""
-        return self.centres[:-1] / np.where(self.units[:-1], self.units[:-1], np.inf)
+        return self.places[_OFFSET, :-1]
 
     def restore(self, coef: Floats) -> tuple[Floats, float]:
         """The slopes and intercept in the data's units."""
-        return _restore(self.centres, self.units, coef if self.basis is None else self.basis @ coef)
+        return _restore(self.places, coef if self.basis is None else self.basis @ coef)
 
     def contrasts(self) -> Floats:
         """The matrix that takes the table's coefficients to the data's, but for their units."""
-        contrasts = np.eye(len(self.units) - 1)
-        contrasts[0] -= self.offsets
-        return contrasts if self.basis is None else contrasts @ self.basis
+        contrasts = np.eye(len(self.offsets)) if self.basis is None else self.basis.copy()
+        contrasts[0] -= self.offsets.dot(contrasts)
+        return contrasts
 
     def uncertainty(self, covariance: Floats, freedom: float | Floats) -> Uncertainty:
         """In the data's units, from the covariance of the table's coefficients."""
-        contrasts, units = self.contrasts(), self.units[:-1]
-        covariance = contrasts @ covariance @ contrasts.T
-        ratios = self.units[-1] / np.where(units, units, np.inf)
-        errors = np.sqrt(np.maximum(covariance.diagonal(), 0.0)) * ratios
-        return Uncertainty(
-            errors, (covariance + covariance.T) / 2 * (ratios[:, None] * ratios), freedom
-        )
+        contrasts = self.contrasts()
+        covariance = contrasts.dot(covariance).dot(contrasts.T)
+        return Uncertainty(_restore_units(self.places, covariance), covariance, freedom)
+
+    def least_squares_uncertainty(self, root: Floats, variance: float, freedom: int) -> Uncertainty:
+        """For the covariance `variance` R Rᵀ, where R is `root`."""
+        return self.uncertainty(variance * root.dot(root.T), freedom)
 
 
 @kernel
-def _restore(centres: Floats, units: Floats, coef: Floats) -> tuple[Floats, float]:
+def _restore(places: Floats, coef: Floats) -> tuple[Floats, float]:
     p = len(coef)
-    slopes, intercept = np.empty(p - 1), centres[p] + units[p] * coef[0]
+    slopes, intercept = np.empty(p - 1), places[_CENTRE, p] + places[UNIT, p] * coef[0]
     for j in range(1, p):
-        slopes[j - 1] = coef[j] * (units[p] / units[j]) if coef[j] else 0.0
-        intercept -= slopes[j - 1] * centres[j]
+        slopes[j - 1] = coef[j] * places[_RATIO, j] if coef[j] else 0.0
+        intercept -= slopes[j - 1] * places[_CENTRE, j]
     return slopes, intercept
+
+
+@kernel
+def _restore_units(places: Floats, covariance: Floats) -> Floats:
+    """Put `covariance` in the data's units, and return the standard errors."""
+    errors = np.empty(len(covariance))
+    for j in range(len(errors)):
+        errors[j] = np.sqrt(max(covariance[j, j], 0.0)) * places[_RATIO, j]
+        for k in range(j + 1):
+            covariance[j, k] *= places[_RATIO, j] * places[_RATIO, k]
+            covariance[k, j] = covariance[j, k]
+    return errors

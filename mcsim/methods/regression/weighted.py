@@ -6,7 +6,7 @@ import numpy as np
 
 from mcsim.contracts import Floats, Sample
 from mcsim.errors import InputError
-from mcsim.methods.inputs import dimensions, joint_columns, prior_weights
+from mcsim.methods.inputs import joint_columns, prior_weights
 from mcsim.methods.regression.result import RegressionFit
 
 
@@ -14,7 +14,6 @@ def fit_weighted(
     method: Callable[[Sample, Floats | None], RegressionFit], sample: Sample
 ) -> RegressionFit:
     """Call `method` with the rows of positive weight, and their weights if there are any."""
-    dimensions(sample)
     prior = prior_weights(sample)
     if prior is None or prior.all():
         return method(sample, prior)
