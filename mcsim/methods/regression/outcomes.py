@@ -5,9 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from mcsim.contracts import Flags, Floats
+from mcsim.methods.columns import ties_of
 from mcsim.methods.inputs import warn
 from mcsim.methods.regression.design import Design
-from mcsim.methods.regression.least_squares import refit, set_residuals
+from mcsim.methods.regression.least_squares import RESPONSE, refit, set_residuals
 from mcsim.methods.regression.result import RegressionFit, Uncertainty
 
 # A row is flagged beyond this many scales, as in Rousseeuw and Leroy (1987).
@@ -37,6 +38,8 @@ def robust_fit(
         CUTOFF * scale * allowance,
     )
     fit.outliers, fit.cutoff = np.abs(design.residuals) > cutoff, cutoff * design.unit
+    if 4 * np.count_nonzero(fit.outliers) > design.n and not design.tied_responses:
+        _warn_of_tied_rest(design, ~fit.outliers)
     return fit
 
 
@@ -82,6 +85,17 @@ def grid_scale(design: Design, scale: float, prior: Floats | None = None) -> flo
     if scale < least and np.average(one_step_off(design), weights=prior) > _MOST_MISSES:
         return least
     return scale
+
+
+def _warn_of_tied_rest(design: Design, kept: Flags) -> None:
+    """Short of a majority, equal responses can still draw the fit, and get the others flagged."""
+    responses = design.table[RESPONSE, : design.n][kept]
+    tied = ties_of(responses[None]).filled.item()
+    if 2 * tied > len(responses):
+        warn(
+            f"{tied} of the {len(responses)} rows that are not flagged have the same response, so "
+            "the fit may miss a trend in the rest"
+        )
 
 
 def warn_of_ties(design: Design, off_plane: Flags | None = None) -> None:

@@ -26,7 +26,7 @@ Covariance: TypeAlias = Literal["adjusted", "published"]
 
 # A few rows can make A singular, so in no direction may it fall below this share of XᵀWX.
 _LEAST_CURVATURE = 0.25
-# A row of leverage 1 has no residual. Within about this much of 1, the pooled variance takes over.
+# A row of leverage 1 has no residual. Within about this much of 1, the fit's scale takes over.
 _POOLED_WITHIN = 0.01
 # Refits with local scales, and the number of rows behind a fitted value at which those count half.
 _LOCAL_REFITS = 4
@@ -81,9 +81,11 @@ class Hat(NamedTuple):
         return _POOLED_WITHIN * self.leverage / self.divisor
 
 
-def monotone_uncertainty(design: Design, weights: Floats, curvature: Floats) -> Uncertainty:
+def monotone_uncertainty(
+    design: Design, weights: Floats, curvature: Floats, scale: float
+) -> Uncertainty:
     """The uncertainty of an M-estimate that rejects no row, at the table's current residuals."""
-    return design.frame.uncertainty(*_sandwich(design, Hat.of(design, weights), curvature))
+    return design.frame.uncertainty(*_sandwich(design, Hat.of(design, weights), curvature, scale))
 
 
 def redescending_uncertainty(
@@ -103,7 +105,7 @@ def redescending_uncertainty(
         scales = _local_scales(design, loss(residuals / scales).weights, scale, distrust)
         refit(design.table, loss(residuals / scales).weights, second)
     weights, curvature = loss(residuals / scales)
-    covariance, freedom = _sandwich(design, Hat.of(design, weights), curvature)
+    covariance, freedom = _sandwich(design, Hat.of(design, weights), curvature, scale)
 
     # A gap far beyond the noise is no sampling error: the second fit has gone over to outliers.
     gap, limit = coef - second, chi_square(design.p, 0.95) / 2
@@ -121,21 +123,20 @@ def _local_scales(design: Design, weights: Floats, scale: float, distrust: float
     return scale * np.maximum(excess, 1.0) ** (0.5 * novelty / (novelty + 1 / _FEW_ROWS))
 
 
-def _sandwich(design: Design, hat: Hat, curvature: Floats) -> tuple[Floats, Floats]:
+def _sandwich(design: Design, hat: Hat, curvature: Floats, scale: float) -> tuple[Floats, Floats]:
     """The covariance at the table's current residuals, and its degrees of freedom.
 
     Each squared score is divided by (1 - leverage)², as in HC3. That counts the average leverage
     twice, so it is taken out once.
     """
-    table, n = design.table, design.n
+    table = design.table
     values, vectors = np.linalg.eigh(hat.root.T.dot(cross_products(table, curvature)).dot(hat.root))
     axes = hat.root.dot(vectors)
     bread = (axes / np.maximum(values, _LEAST_CURVATURE)).dot(axes.T)
 
     # Equal ratings leave no residual, but each is uncertain by its rounding.
-    squares = hat.weights**2 * np.maximum(table[RESIDUALS] ** 2, design.step**2 / 12)
-    pooled = hat.weights * squares[:n].sum() / hat.weights[:n].dot(hat.divisor[:n])
-    variances = squares * (design.freedom / n) / hat.divisor**2 + hat.pooled_share * pooled
+    squares = np.maximum(table[RESIDUALS] ** 2, design.step**2 / 12) * (design.freedom / design.n)
+    variances = hat.weights**2 * (squares / hat.divisor**2 + hat.pooled_share * scale**2)
     covariance = bread.dot(cross_products(table, variances)).dot(bread)
     return covariance, satterthwaite(design, hat, bread)
 

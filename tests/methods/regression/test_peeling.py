@@ -6,7 +6,6 @@ import pytest
 from mcsim.generators.linear import linear
 from tests.regression_methods import HIGH_BREAKDOWN, fit
 
-
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
