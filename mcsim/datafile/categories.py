@@ -3,6 +3,7 @@
 import math
 import re
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
@@ -63,6 +64,16 @@ def is_text(cells: list[str], values: Floats, rows: Flags) -> bool:
     if UNSAVED_FORMULA in words or any(math.isfinite(any_number(word)) for word in words):
         return False
     return bool(words)
+
+
+def spelled_alike(levels: tuple[str, ...]) -> tuple[str, str] | None:
+    """Two levels that differ only in letter case, in the width of letters or in a full stop."""
+    seen: dict[str, str] = {}
+    for level in levels:
+        first = seen.setdefault(normalize("NFKC", level).casefold().rstrip("."), level)
+        if first != level:
+            return first, level
+    return None
 
 
 def quantity_in(levels: tuple[str, ...]) -> str | None:

@@ -100,7 +100,8 @@ def read_columns(
     """
     drop = RowChoice.parse("--drop-rows", drop_rows)
     with _naming(path):
-        table = read_table(Path(path), _expected(*responses, *predictors), sheet, encoding, drop)
+        expected = _expected(*responses, *predictors, *filter(None, [label]))
+        table = read_table(Path(path), expected, sheet, encoding, drop)
         ys = _positions(table, responses, optional=to_predict)
         labelled = _label_position(table, label, optional=new or to_predict)
         grouped = None if group is None else table.find(group)
@@ -288,7 +289,7 @@ def _convert(
                 if wanted:
                     levels[name] = category.levels
                 continue
-        if symbol := check_numbers(table, column, values, numbers.mark, rows):
+        if symbol := check_numbers(table, column, numbers, position, rows):
             symbols[name] = symbol
     for symbol in dict.fromkeys(symbols.values()):
         marked = [repr(name) for name in symbols if symbols[name] == symbol]

@@ -30,7 +30,9 @@ def find_header(head: list[Row], expected: Collection[str]) -> Header:
     """The header among a file's first rows that are not blank."""
     top = _position(head, expected)
     if top and _share_the_names(head[top - 1], head[top], head[top + 1 :]):
-        top -= 1
+        # A line of settings must not lend a name to the column of R's or pandas' row names.
+        unnamed = not all(map(str.strip, head[top].cells[1:]))
+        top -= unnamed or header_likeness(head[top - 1].cells, expected).found > 0
     names, height, notes = [tidy(cell) for cell in head[top].cells], top + 1, []
     if top:
         lines = f"line {head[0].line}" if top == 1 else f"{top} lines"
@@ -111,6 +113,8 @@ def _or_last(last: str, name: str) -> str:
 
 def _holds_units(row: Row, values: np.ndarray) -> bool:
     """Whether the first row of `values` has words, and no number, above the columns of numbers."""
+    if not "".join(row.cells).strip(" -–"):
+        return True
     numeric = np.isfinite(values[1:]).any(axis=0)
     words = [row.cells[j].strip() for j in np.flatnonzero(numeric & np.isinf(values[0]))]
     if not words or UNSAVED_FORMULA in words or np.isfinite(values[0, numeric]).any():

@@ -28,10 +28,18 @@ _ACCOUNTING = re.compile(r"\(([\d.,\s]+)\)")
 
 
 class Numbers(NamedTuple):
-    """A (rows, columns) array, NaN where a cell is missing and infinite where it is no number."""
+    """Some columns of a table.
+
+    Attributes
+    ----------
+    values : (rows, columns) array, NaN where a cell is missing and infinite where it is no number
+    mark : the decimal mark
+    symbols : the table's columns in which a cell has a % or a currency sign
+    """
 
     values: Floats
     mark: str
+    symbols: set[int]
 
 
 def read_numbers(table: "Table", columns: Sequence[int], decimal: str | None) -> Floats:
@@ -39,10 +47,10 @@ def read_numbers(table: "Table", columns: Sequence[int], decimal: str | None) ->
 
     Raises `InputError` for any other cell that is no finite number.
     """
-    values, mark = parse_numbers(table, columns, decimal)
+    numbers, rows = parse_numbers(table, columns, decimal), np.ones(len(table.rows), bool)
     for position, column in enumerate(columns):
-        check_numbers(table, column, values[:, position], mark, np.ones(len(values), bool))
-    return values
+        check_numbers(table, column, numbers, position, rows)
+    return numbers.values
 
 
 def parse_numbers(table: "Table", columns: Sequence[int], decimal: str | None) -> Numbers:
@@ -52,21 +60,29 @@ def parse_numbers(table: "Table", columns: Sequence[int], decimal: str | None) -
     # A workbook's numbers arrive with a point. Which mark its text cells use is unknown.
     grouping = table.separator is not None
     mark = (decimal or _decimal_mark(table, columns)) if grouping else "."
-    values = np.empty((len(table.lines), len(columns)))
+    values, symbols = np.empty((len(table.lines), len(columns))), set()
     for position, column in enumerate(columns):
-        values[:, position] = _column(table.cells[column], mark, grouping)
-    return Numbers(values, mark)
+        found = _plain_numbers(table.cells[column], mark)
+        if found is None:
+            cells = table.cells[column].tolist()
+            known = {cell: number(cell, mark, grouping) for cell in set(cells)}
+            found = np.array([known[cell] for cell in cells])
+            if _SYMBOL.search("".join(known)):
+                symbols.add(column)
+        values[:, position] = found
+    return Numbers(values, mark, symbols)
 
 
-def check_numbers(table: "Table", column: int, values: Floats, mark: str, rows: Flags) -> str:
+def check_numbers(table: "Table", column: int, numbers: Numbers, position: int, rows: Flags) -> str:
     """Refuse a column that holds more than numbers in these rows. Returns their % or $, if any."""
+    values, mark = numbers.values[:, position], numbers.mark
     wrong = np.isinf(values) & rows
     if wrong.any():
         some = bool(np.isfinite(values[rows]).any())
         raise InputError(_not_a_number(table, column, int(wrong.argmax()), mark, some))
-    cells = table.cells[column].tolist()
-    if not _SYMBOL.search("".join(cells)):
+    if column not in numbers.symbols:
         return ""
+    cells = table.cells[column].tolist()
     first_with: dict[str, int] = {}
     for row in np.flatnonzero(rows & np.isfinite(values) & (values != 0)).tolist():
         first_with.setdefault("".join(_SYMBOL.findall(cells[row])), row)
@@ -111,15 +127,14 @@ def any_number(cell: str) -> float:
     return number(cell.strip(), ",") if math.isinf(value) else value
 
 
-def _column(cells: np.ndarray, mark: str, grouping: bool) -> Sequence[float] | Floats:
-    if not _containing(cells, "_").size and (mark == "." or not _containing(cells, ".").size):
-        try:
-            return (cells if mark == "." else np.strings.replace(cells, ",", ".")).astype(float)
-        except ValueError:
-            pass
-    texts = cells.tolist()
-    values = {cell: number(cell, mark, grouping) for cell in set(texts)}
-    return [values[cell] for cell in texts]
+def _plain_numbers(cells: np.ndarray, mark: str) -> Floats | None:
+    """The whole column at once, if its cells hold nothing but digits and the mark."""
+    if _containing(cells, "_").size or (mark == "," and _containing(cells, ".").size):
+        return None
+    try:
+        return (cells if mark == "." else np.strings.replace(cells, ",", ".")).astype(float)
+    except ValueError:
+        return None
 
 
 def _containing(cells: np.ndarray, character: str) -> np.ndarray:

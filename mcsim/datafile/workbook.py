@@ -7,7 +7,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
-from zipfile import ZipFile, is_zipfile
+from zipfile import BadZipFile, ZipFile, is_zipfile
 
 from python_calamine import (
     CalamineError,
@@ -39,15 +39,16 @@ def sheet_rows(path: Path, sheet: str | None, expected: Collection[str]) -> Iter
                     f"there is no sheet {sheet!r}. {suggestion(sheet, book.sheet_names)}"
                 )
             rows = _values(chosen)
+        unsaved = _unsaved_formulas(path, chosen.name) if any(None in row for row in rows) else {}
     except PasswordError:
         raise InputError("it is protected by a password; save a copy without one") from None
-    except CalamineError as error:
+    except (CalamineError, BadZipFile, ElementTree.ParseError) as error:
         raise InputError(f"it is not a readable {path.suffix[1:]} workbook ({error})") from None
-    unsaved = _unsaved_formulas(path, chosen.name) if any(None in row for row in rows) else {}
     for line, values in enumerate(rows, 1):
         cells = list(map(_text, values))
         for column in unsaved.get(line, ()):
-            cells[column : column + 1] = [UNSAVED_FORMULA]
+            if column < len(cells):
+                cells[column] = UNSAVED_FORMULA
         yield Row(line, cells)
 
 

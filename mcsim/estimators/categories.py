@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mcsim.contracts import Floats
-from mcsim.datafile.categories import level_name, quantity_in, sorted_levels
+from mcsim.datafile.categories import level_name, quantity_in, sorted_levels, spelled_alike
 from mcsim.datafile.numbers import any_number
 from mcsim.errors import InputError
 from mcsim.fitting.design.formula import Factor, Formula
@@ -79,15 +79,16 @@ def _check_text(name: str, levels: tuple[str, ...], table: Variables) -> None:
     """Text is a category only if it cannot be a column of numbers, or the rows' names."""
     words = [level for level in levels if not math.isfinite(any_number(level))]
     if words and len(words) < len(levels):
-        row = np.nanargmax(table.dummy(name, words[0])) + 1
+        row = table.first_row(name, words[0])
         problem = f"numbers, but {words[0]!r:.60} in row {row} (counting from 1)"
     elif not words or quantity_in(levels):
         problem = f"text that stands for numbers, such as {levels[0]!r:.60}"
     elif len(levels) > max(len(table.rows) / 2, 2):
         problem = f"text with {len(levels):,} different values, such as {levels[0]!r:.60}"
+    elif alike := spelled_alike(levels):
+        problem = f"both {alike[0]!r:.40} and {alike[1]!r:.40}"
     else:
         return
     raise InputError(
-        f'the column {name!r} holds {problem}. Make it numeric, give it the type "category", '
-        "or drop it"
+        f'the column {name!r} holds {problem}. Mend it, give it the type "category", or drop it'
     )

@@ -17,8 +17,8 @@ from mcsim.fitting.training import Training
 from mcsim.methods.traits import traits_of
 from mcsim.methods.validation import MOST_ROWS_IF_ROBUST, fold_numbers, left_out, spread_rows
 
-# Repair must lower the mean absolute error by this share, and by so many standard errors.
-_LEAST_GAIN, _LEAST_T = 0.02, 1.0
+# Repair must gain this much, as if errors fell by 2%, and so many standard errors.
+_LEAST_GAIN, _LEAST_T = 0.01, 1.0
 
 
 class Plan(NamedTuple):
@@ -102,7 +102,10 @@ def _columns(data: Training) -> Floats:
 
 
 def repair_helps(before: Floats, after: Floats) -> bool:
-    """Whether the (n, q) errors are clearly smaller `after`. Outlying responses cancel out."""
-    size = np.maximum(np.median(abs(before), axis=0), 1e-300)
-    gains = ((abs(before) - abs(after)) / size).mean(axis=1)
+    """Whether the (n, q) errors are clearly smaller `after`.
+
+    Errors past the usual size count by their logarithm, or outlying rows would decide.
+    """
+    usual = np.maximum(np.median(abs(before), axis=0), 1e-300)
+    gains = np.log((usual + abs(before)) / (usual + abs(after))).mean(axis=1)
     return bool(gains.mean() > max(_LEAST_GAIN, _LEAST_T * gains.std() / np.sqrt(len(gains))))

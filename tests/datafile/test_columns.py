@@ -28,6 +28,8 @@ GERMAN = CLEAN.replace(",", ";").replace(".", ",")
         CLEAN.replace("y\n", "y\nkg,1/s,%\n"),
         CLEAN.replace("75\n", "75\na,b,y\n"),
         CLEAN.replace("a,b,y", "inputs,,y\na,b,"),
+        CLEAN.replace("y\n", "y\n-,-,-\n"),
+        "Instrument,NIR\n,a,b,y\n1,1.5,1200.25,-3\n2,2,2300,4.75\n3,-0.125,7,5\n",
         "sep=;\n" + GERMAN,
         GERMAN.replace("1200", "1.200").replace("2300", "2.300"),
         GERMAN.replace("1200", "1\N{NO-BREAK SPACE}200"),

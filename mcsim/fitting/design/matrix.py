@@ -1,7 +1,6 @@
 """The design: learned from a training table, it turns any table's columns into the same matrix."""
 
 import math
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -10,7 +9,7 @@ from itertools import product
 import numpy as np
 
 from mcsim.contracts import Flags, Floats
-from mcsim.datafile.categories import level_name
+from mcsim.datafile.categories import level_name, spelled_alike
 from mcsim.datafile.columns import Columns
 from mcsim.errors import InputError, suggestion
 from mcsim.fitting.design.expressions import Call, Dummy, Expression, columns_in, evaluate
@@ -57,7 +56,7 @@ class Design:
         for name, known in self.levels.items():
             for level in table.levels_of(name) or ():
                 if level not in known:
-                    row = table.rows[np.nanargmax(table.dummy(name, level))]
+                    row = table.first_row(name, level)
                     raise InputError(
                         f"{name!r} in row {row} is {level!r:.60}, a level that the model was "
                         f"not fitted to. {suggestion(level, known)}"
@@ -72,14 +71,18 @@ class Design:
         X, names = self.matrix(predictors_of(data)), tuple(self.predictors)
         return replace(data, X=X, Y=Y, predictors=names, responses=tuple(self.responses), levels={})
 
-    def advice(self) -> list[str]:
-        """Levels that may be one, written in two ways."""
-        return [
-            f"{name!r} has the levels {' and '.join(map(repr, alike))}, which were kept apart"
-            for name, levels in self.levels.items()
-            for spelling, count in Counter(map(str.casefold, levels)).items()
-            if count > 1 and (alike := [each for each in levels if each.casefold() == spelling])
-        ]
+    def advice(self, table: Variables) -> list[str]:
+        """Levels of the training `table` that may be typing errors."""
+        notes = []
+        for name, levels in self.levels.items():
+            rows = {level: np.flatnonzero(table.dummy(name, level) == 1) for level in levels}
+            alone = [f"{k!r:.40} (row {table.rows[i[0]]})" for k, i in rows.items() if len(i) == 1]
+            if alone:
+                notes.append(
+                    f"a level with one row cannot be checked, and may be mistyped: in {name!r}, "
+                    f"{', '.join(alone[:5])}{', ...' * (len(alone) > 5)}"
+                )
+        return notes
 
 
 def predictors_of(data: Columns) -> Variables:
@@ -95,7 +98,7 @@ def learn_design(formula: Formula, table: Variables) -> Design:
         if factor.kind in ("plain", "category") and isinstance(name := factor.expression, str):
             found = None if name in levels else table.levels_of(name)
             if found is not None:
-                levels[name] = _reference_first(factor, found, len(table.rows))
+                levels[name] = _reference_first(factor, found, table)
 
     predictors: dict[str, Expression] = {}
     tested: dict[frozenset[str], tuple[str, list[str]]] = {}
@@ -127,12 +130,19 @@ def learn_design(formula: Formula, table: Variables) -> Design:
     return Design(formula.responses, predictors, levels, coded)
 
 
-def _reference_first(factor: Factor, levels: tuple[str, ...], n: int) -> tuple[str, ...]:
+def _reference_first(factor: Factor, levels: tuple[str, ...], table: Variables) -> tuple[str, ...]:
+    n = len(table.rows)
     if factor.kind == "plain" and len(levels) > max(n / 2, 2):
         raise InputError(
             f"the column {factor.name!r} holds text, with {len(levels):,} different values in "
             f"{n:,} rows, such as {levels[0]!r:.60}: too many for a category. Make it the row "
             "labels (--label) or leave it out (--exclude)"
+        )
+    if factor.kind == "plain" and (alike := spelled_alike(levels)):
+        one, other = (f"{each!r:.40} in row {table.first_row(factor.name, each)}" for each in alike)
+        raise InputError(
+            f"{factor.name!r} has {one}, but {other}. Spell them alike or, if they are different "
+            f"levels, write C({factor.name}) in --formula"
         )
     if factor.reference is None:
         return levels

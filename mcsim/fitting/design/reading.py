@@ -37,7 +37,8 @@ def read_training(
         data = read_columns(path, *columns, infer=True, categories=formula.categories, **options)
     try:
         design = learn_design(formula, predictors_of(data))
-        return replace(design.apply(data), notes=(*data.notes, *design.advice())), design
+        notes = *data.notes, *design.advice(predictors_of(data))
+        return replace(design.apply(data), notes=notes), design
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 

@@ -57,6 +57,10 @@ class Variables:
         code = levels.index(level) if level in levels else -1
         return np.where(np.isnan(codes), np.nan, codes == code)
 
+    def first_row(self, name: str, level: str) -> int:
+        """The number of the first row in which this category has the `level`."""
+        return int(self.rows[np.nanargmax(self.dummy(name, level))])
+
     def _all_levels(self, name: str) -> tuple[str, ...] | None:
         return self.levels.get(self.names[self.position(name)])
 

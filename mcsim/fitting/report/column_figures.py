@@ -95,7 +95,7 @@ def _panels_along(model: Model, count: int) -> tuple[style.Figure, list[Axes]]:
 def _down(axes: Axes, model: Model) -> range:
     """Name the predictors down the vertical axis, and give their positions."""
     positions = range(len(model.coef))
-    axes.set_yticks(positions, [style.literal(f"{name:.24}") for name in model.predictors])
+    axes.set_yticks(positions, [style.literal(f"{name:.36}") for name in model.predictors])
     axes.set_ylim(len(positions) - 0.5, -0.5)
     axes.grid(axis="y")
     return positions

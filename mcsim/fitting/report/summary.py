@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from mcsim.contracts import Floats
 from mcsim.fitting import inference
 from mcsim.fitting.design.matrix import Design
 from mcsim.fitting.model import Model
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 INTERCEPT = "(intercept)"
+_MOST_DIGITS = 9
 
 
 class Summary(str):
@@ -79,20 +81,23 @@ def coefficient_tables(
             shown = np.append(0, 1 + np.argsort(-size, kind="stable")[: most // 3])
             order = "|t|" if vip is None else "importance (VIP)"
             title += f": the {len(shown) - 1} of {p:,} with the largest {order}"
+        errors = found.standard_error[shown, j]
         columns = {
-            "estimate": numbers(found.estimate[shown, j], 5),
-            "std. error": numbers(found.standard_error[shown, j], 3),
+            "estimate": _to_errors(found.estimate[shown, j], errors, 5),
+            "std. error": numbers(errors, 3),
             "t": [f"{t:.2f}" if abs(t) < 1e4 else significant(t, 3) for t in found.t[shown, j]],
             "p": [p_value(each) for each in found.p[shown, j]],
-            f"{50 * (1 - level):g}%": numbers(found.low[shown, j], 3),
-            f"{50 * (1 + level):g}%": numbers(found.high[shown, j], 3),
+            f"{50 * (1 - level):g}%": _to_errors(found.low[shown, j], errors, 3),
+            f"{50 * (1 + level):g}%": _to_errors(found.high[shown, j], errors, 3),
         }
         if np.isnan(found.t[:, j]).all():
             del columns["t"], columns["p"]
         if vip is not None:
             columns["VIP"] = ["", *(f"{each:.2f}" for each in vip[shown[1:] - 1])]
         for name, other in (others or {}).items():
-            columns[name] = numbers(np.append(other.intercept[j], other.coef[:, j])[shown], 5)
+            columns[name] = _to_errors(
+                np.append(other.intercept[j], other.coef[:, j])[shown], errors, 5
+            )
         rows = list(zip([terms[i] for i in shown], *columns.values(), strict=True))
         grids.append(Grid(title, ["term", *columns], rows, note=_note(model, j, len(shown) <= p)))
     return list(grids)
@@ -135,6 +140,14 @@ def factor_tables(model: Model, design: Design | None) -> list[Grid | str]:
 
 def _degrees(value: float) -> str:
     return "n/a" if np.isnan(value) else f"{round(value, 1):.10g}"
+
+
+def _to_errors(values: Floats, errors: Floats, least: int) -> list[str]:
+    """Each value down to the second digit of its error, but with the `least` digits or more."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        digits = 2 + np.floor(np.log10(abs(values))) - np.floor(np.log10(errors))
+    digits = np.nan_to_num(digits, posinf=0).clip(least, _MOST_DIGITS).astype(int)
+    return list(map(significant, values.tolist(), digits.tolist()))
 
 
 def numbers(values: Iterable[float], digits: int) -> list[str]:

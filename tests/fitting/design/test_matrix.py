@@ -105,12 +105,18 @@ def test_a_wrong_formula_is_refused(learn, formula, cause):
         (["5 mg", "10 mg"] * 18, "numbers with a unit"),
         (["2024-01-05", "2024-02-05"] * 18, "dates or times"),
         ([f"n{i}" for i in range(36)], "too many for a category"),
+        (["u", "v", "V."] * 12, "'v' in row 2, but 'V.' in row 3"),
         (["u", "NA", "v"] * 12, "missing cells: 'x' in row 2"),
     ],
 )
 def test_what_only_looks_like_a_category_is_refused(learn, frame, column, cause):
     with pytest.raises(InputError, match=cause):
         learn(None, frame.assign(x=column))
+
+
+def test_a_level_with_one_row_is_pointed_out(learn, frame):
+    frame.loc[4, "f"] = "nome"
+    assert "in 'f', 'nome' (row 5)" in learn(None)[0].notes[0]
 
 
 def test_a_new_level_is_named(learn, frame, tmp_path):
