@@ -10,16 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from mcsim.contracts import Flags, Floats, Integers
-from mcsim.datafile.categories import TRUTH, as_category, is_text, quantity_in
-from mcsim.datafile.numbers import UNSAVED_FORMULA, Numbers, check_numbers, parse_numbers
+from mcsim.datafile.numbers import parse_numbers
+from mcsim.datafile.roles import code_categories, without_names
 from mcsim.datafile.selection import RowChoice, summary_rows
 from mcsim.datafile.table import Table, read_table
 from mcsim.errors import InputError
 
 _CELLS_NAMED = 10
-# With fewer rows, a real predictor may well be the numbers 1 to n in some order.
-_SHORTEST_COUNTER = 8
-_FEWEST_SAMPLES = 5
 
 
 @dataclass(frozen=True)
@@ -114,9 +111,9 @@ def read_columns(
         summary, notes = summary_rows(table, numbers.values, names, rows, kept)
         rows &= ~summary
         if infer and not predictors:
-            xs, numbers, labelled = _without_names(table, xs, numbers, rows, labelled, notes)
+            xs, numbers, labelled = without_names(table, xs, numbers, rows, labelled, notes)
         forced = {table.find(name) for name in categories}
-        levels = _convert(table, xs, ys, numbers, rows, forced, infer, notes)
+        levels = code_categories(table, xs, ys, numbers, rows, forced, infer, notes)
 
         values, p = numbers.values, len(xs)
         missing = np.isnan(values) & rows[:, None]
@@ -129,7 +126,9 @@ def read_columns(
             missing[:, fillable] &= hopeless
         complete = rows & ~missing.any(axis=1)
         if not complete.any() or (missing.any() and not drop_missing):
-            raise InputError(_missing_cells(table, [*xs, *ys], missing, rows))
+            offer = (infer or new) and not fill_missing and missing[:, :p].any()
+            fill = ". --fill-missing estimates numeric predictors" if offer else ""
+            raise InputError(_missing_cells(table, [*xs, *ys], missing, rows, fill))
     Y = values[complete, p:]
     if to_predict and (lacking := [name for name in responses if not table.has(name)]):
         Y = np.full((len(Y), len(ys) + len(lacking)), np.nan)
@@ -227,79 +226,7 @@ def _predictors(
     return xs
 
 
-def _without_names(
-    table: Table, xs: list[int], numbers: Numbers, rows: Flags, label: int | None, notes: list[str]
-) -> tuple[list[int], Numbers, int | None]:
-    """The predictors and their numbers without those that name the rows, and the label."""
-    values, naming = numbers.values[rows], []
-    if label is None and xs[0] == 0 and len(xs) > 1 and np.isinf(values[:, 0]).any():
-        cells = table.cells[0].tolist()
-        codes, levels = as_category(cells, numbers.values[:, 0], rows)
-        # Repeated scans of a sample share its reference value.
-        samples = len(np.unique(np.column_stack([codes[rows], values[:, len(xs) :]]), axis=0))
-        scans = samples == len(levels) >= _FEWEST_SAMPLES
-        if (scans or 2 * len(levels) > len(values)) and (
-            is_text(cells, numbers.values[:, 0], rows) and not quantity_in(levels)
-        ):
-            naming, label = [0], 0
-            notes.append(f"took {table.names[0]!r} for the rows' labels, as --label would")
-    if len(values) >= _SHORTEST_COUNTER:
-        X = values[:, : len(xs)]
-        for j in np.flatnonzero(X.max(axis=0) == X.min(axis=0) + len(X) - 1).tolist():
-            counts = np.isfinite(X[0, j]) and (np.diff(np.sort(X[:, j])) == 1).all()
-            if counts and (abs(np.diff(X[:, j])) != 1).any() and len(naming) + 1 < len(xs):
-                naming.append(j)
-                notes.append(
-                    f"{table.names[xs[j]]!r} counts the rows in another order, so it was left "
-                    "out. If it is a predictor, name it in --predictors"
-                )
-    if naming:
-        numbers = numbers._replace(values=np.delete(numbers.values, naming, axis=1))
-    return [column for j, column in enumerate(xs) if j not in naming], numbers, label
-
-
-def _convert(
-    table: Table,
-    xs: list[int],
-    ys: list[int],
-    numbers: Numbers,
-    rows: Flags,
-    forced: Collection[int],
-    infer: bool,
-    notes: list[str],
-) -> dict[str, tuple[str, ...]]:
-    """Put the categories' codes into `numbers`, refuse any other text, and return the levels."""
-    levels, symbols = {}, {}
-    has_text = np.isinf(numbers.values[rows]).sum(axis=0) > 0
-    for position, column in enumerate([*xs, *ys]):
-        name, values = table.names[column], numbers.values[:, position]
-        cells = table.cells[column].tolist() if has_text[position] or column in forced else []
-        asked = column in forced and UNSAVED_FORMULA not in cells
-        if asked or (cells and is_text(cells, values, rows)):
-            category = as_category(cells, values, rows)
-            wanted = asked or (infer and column not in ys)
-            if wanted and not asked and (quantity := quantity_in(category.levels)):
-                raise InputError(
-                    f"the column {name!r} holds {quantity}, such as {category.levels[0]!r:.60}. "
-                    "Write plain numbers, make it the row labels (--label), leave it out "
-                    f"(--exclude), or take it as a category with C({name}) in --formula"
-                )
-            if wanted or category.levels == TRUTH:
-                values[:] = category.codes
-                if wanted:
-                    levels[name] = category.levels
-                continue
-        if symbol := check_numbers(table, column, numbers, position, rows):
-            symbols[name] = symbol
-    for symbol in dict.fromkeys(symbols.values()):
-        marked = [repr(name) for name in symbols if symbols[name] == symbol]
-        notes.append(
-            f"read the numbers of {', '.join(marked):.200} as they stand, without {symbol}"
-        )
-    return levels
-
-
-def _missing_cells(table: Table, columns: list[int], missing: Flags, rows: Flags) -> str:
+def _missing_cells(table: Table, columns: list[int], missing: Flags, rows: Flags, fill: str) -> str:
     if not rows.any():
         return "no rows are left"
     for position in np.flatnonzero(missing[rows].all(axis=0)):
@@ -308,10 +235,7 @@ def _missing_cells(table: Table, columns: list[int], missing: Flags, rows: Flags
     cells = np.argwhere(missing)
     named = ", ".join(table.place(columns[j], row) for row, j in cells[:_CELLS_NAMED])
     more = f" and {len(cells) - _CELLS_NAMED:,} more" if len(cells) > _CELLS_NAMED else ""
-    estimate = "estimate numeric predictors (--fill-missing)"
     if missing[rows].any(axis=1).all():
-        return f"every row has a missing cell: {named}{more}. Fill them in, or {estimate}"
-    return (
-        f"missing cells: {named}{more}. Fill them in, leave those rows out (--drop-missing), "
-        f"or {estimate}"
-    )
+        return f"every row has a missing cell: {named}{more}{fill}"
+    ways_on = f"Fill them in, or leave those rows out (--drop-missing){fill}"
+    return f"missing cells: {named}{more}. {ways_on}"

@@ -56,7 +56,7 @@ class LinearEstimator(RegressorMixin, BaseEstimator):
         """Fit the (n, p) predictors `X` to the (n,) or (n, q) responses `y`.
 
         Rows with the same label in `groups`, such as the scans of one sample, stay together
-        wherever rows are left out.
+        wherever rows are left out, and the standard errors allow for them.
         """
         return self._fit_rows(X, y, groups)
 
@@ -73,6 +73,8 @@ class LinearEstimator(RegressorMixin, BaseEstimator):
         Y = y.reshape(len(y), -1)
         data = Training(X, Y, predictors, responses, group_numbers(groups, len(Y)), weights)
         self.model_ = model = Model(kind._method, parameters, data, rng)
+        if groups is not None:
+            inference.allow_for_groups(model)
         self.coef_ = model.coef[:, 0] if y.ndim == 1 else model.coef.T
         self.intercept_ = model.intercept.item() if y.ndim == 1 else model.intercept
         if not model.converged:

@@ -19,6 +19,7 @@ from mcsim.fitting.design.preparation import Preparation, Recipe, spectrum_among
 from mcsim.fitting.design.preprocessing import Step
 from mcsim.fitting.diagnostics.account import account
 from mcsim.fitting.diagnostics.advice import advice
+from mcsim.fitting.inference import allow_for_groups
 from mcsim.fitting.model import Model
 from mcsim.fitting.saved import Predictions, SavedModel
 from mcsim.fitting.training import Training
@@ -141,6 +142,7 @@ def assess(data: Columns, design: Design, request: Request) -> Assessment:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", DataWarning)
         model = plan.fit(table)
+    allow_for_groups(model)
     models, said = {method: model}, None
     if own is not None:
         errors[method] = own

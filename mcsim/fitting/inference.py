@@ -68,6 +68,22 @@ def coefficients(model: Model, level: float = 0.95) -> Coefficients:
     return Coefficients(estimate, errors, degrees, t, p, estimate - reach, estimate + reach)
 
 
+def allow_for_groups(model: Model) -> None:
+    """Give a regression's fits the errors of a jackknife over its groups, if it has any.
+
+    Their own take the rows to be independent, and remain as a floor.
+    """
+    if model.data.groups is None or model.components or (count := len(model.refits.planes)) < 2:
+        return
+    for fit, planes in zip(model.fits, model.refits.planes.T, strict=True):
+        assert fit.standard_errors is not None
+        covariance = np.cov(planes, bias=True) * (count - 1)
+        errors = np.sqrt(covariance.diagonal())
+        shortfall = np.fmax(fit.standard_errors**2 - errors**2, 0)
+        fit.covariance = covariance + np.diag(shortfall)
+        fit.standard_errors, fit.degrees_of_freedom = np.sqrt(fit.covariance.diagonal()), count - 1
+
+
 def factor_tests(model: Model, factors: Mapping[str, Sequence[str]]) -> FactorTests | None:
     """One test for each of the `factors`, which name their predictors, if any can be made.
 
@@ -83,6 +99,7 @@ def factor_tests(model: Model, factors: Mapping[str, Sequence[str]]) -> FactorTe
                 model = Model(function, bind_parameters(function, {}), model.data, rng)
         except InputError:
             return None
+        allow_for_groups(model)
     if not factors or any(fit.covariance is None for fit in model.fits):
         return None
     position = {name: j + 1 for j, name in enumerate(model.predictors)}

@@ -46,6 +46,16 @@ def test_a_factors_test_is_the_analysis_of_variance(frame, model):
     assert "Reference levels: 'east' for site" in model.summary()
 
 
+def test_copies_of_a_row_are_no_further_evidence(frame):
+    X, y = frame
+    once = OLS(covariance="hc3").fit(X, y).standard_errors_
+    copies = np.repeat(X.index, 4)
+    grouped = OLS().fit(X.loc[copies], y[copies], groups=copies)
+    # HC3 is the jackknife about the estimate, but for its factor (n - 1) / n.
+    assert grouped.standard_errors_ == pytest.approx(once * np.sqrt(44 / 45), 1e-3)
+    assert grouped.degrees_of_freedom_ == 44
+
+
 def test_categories_in_a_data_frame(frame):
     X, y = frame
     dummies = pd.get_dummies(X, drop_first=True)

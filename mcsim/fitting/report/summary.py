@@ -113,6 +113,8 @@ def _note(model: Model, response: int, shortened: bool) -> str:
         note += " The errors and intervals are the jackknife's."
         if len(fit.rotations) < len(model.coef):
             note += " They leave out the bias of using fewer components than predictors."
+    elif model.data.groups is not None:
+        note += " The errors allow for the groups, by the jackknife."
     return note + " --json and --report have all coefficients." * shortened
 
 

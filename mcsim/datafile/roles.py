@@ -1,0 +1,87 @@
+"""What each chosen column turns out to be: numbers, a category, or only the rows' names."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from mcsim.contracts import Flags
+from mcsim.datafile.categories import TRUTH, as_category, is_text, quantity_in
+from mcsim.datafile.numbers import UNSAVED_FORMULA, Numbers, check_numbers
+from mcsim.datafile.table import Table
+from mcsim.errors import InputError
+
+# With fewer rows, a real predictor may well be the numbers 1 to n in some order.
+_SHORTEST_COUNTER = 8
+_FEWEST_SAMPLES = 5
+
+
+def without_names(
+    table: Table, xs: list[int], numbers: Numbers, rows: Flags, label: int | None, notes: list[str]
+) -> tuple[list[int], Numbers, int | None]:
+    """The predictors and their numbers without those that name the rows, and the label."""
+    values, naming = numbers.values[rows], []
+    if label is None and xs[0] == 0 and len(xs) > 1 and np.isinf(values[:, 0]).any():
+        cells = table.cells[0].tolist()
+        codes, levels = as_category(cells, numbers.values[:, 0], rows)
+        # Repeated scans of a sample share its reference value.
+        samples = len(np.unique(np.column_stack([codes[rows], values[:, len(xs) :]]), axis=0))
+        scans = samples == len(levels) >= _FEWEST_SAMPLES
+        if (scans or 2 * len(levels) > len(values)) and (
+            is_text(cells, numbers.values[:, 0], rows) and not quantity_in(levels)
+        ):
+            naming, label = [0], 0
+            notes.append(f"took {table.names[0]!r} for the rows' labels, as --label would")
+    if len(values) >= _SHORTEST_COUNTER:
+        X = values[:, : len(xs)]
+        for j in np.flatnonzero(X.max(axis=0) == X.min(axis=0) + len(X) - 1).tolist():
+            counts = np.isfinite(X[0, j]) and (np.diff(np.sort(X[:, j])) == 1).all()
+            if counts and (abs(np.diff(X[:, j])) != 1).any() and len(naming) + 1 < len(xs):
+                naming.append(j)
+                notes.append(
+                    f"{table.names[xs[j]]!r} counts the rows in another order, so it was left "
+                    "out. If it is a predictor, name it in --predictors"
+                )
+    if naming:
+        numbers = numbers._replace(values=np.delete(numbers.values, naming, axis=1))
+    return [column for j, column in enumerate(xs) if j not in naming], numbers, label
+
+
+def code_categories(
+    table: Table,
+    xs: list[int],
+    ys: list[int],
+    numbers: Numbers,
+    rows: Flags,
+    forced: Collection[int],
+    infer: bool,
+    notes: list[str],
+) -> dict[str, tuple[str, ...]]:
+    """Put the categories' codes into `numbers`, refuse any other text, and return the levels."""
+    levels, symbols = {}, {}
+    has_text = np.isinf(numbers.values[rows]).sum(axis=0) > 0
+    for position, column in enumerate([*xs, *ys]):
+        name, values = table.names[column], numbers.values[:, position]
+        cells = table.cells[column].tolist() if has_text[position] or column in forced else []
+        asked = column in forced and UNSAVED_FORMULA not in cells
+        if asked or (cells and is_text(cells, values, rows)):
+            category = as_category(cells, values, rows)
+            wanted = asked or (infer and column not in ys)
+            if wanted and not asked and (quantity := quantity_in(category.levels)):
+                raise InputError(
+                    f"the column {name!r} holds {quantity}, such as {category.levels[0]!r:.60}. "
+                    "Write plain numbers, make it the row labels (--label), leave it out "
+                    f"(--exclude), or take it as a category with C({name}) in --formula"
+                )
+            if wanted or category.levels == TRUTH:
+                values[:] = category.codes
+                if wanted:
+                    levels[name] = category.levels
+                continue
+        if symbol := check_numbers(table, column, numbers, position, rows):
+            symbols[name] = symbol
+    for symbol in dict.fromkeys(symbols.values()):
+        marked = [repr(name) for name in symbols if symbols[name] == symbol]
+        notes.append(
+            f"read the numbers of {', '.join(marked):.200} as they stand, without {symbol}"
+        )
+    return levels
