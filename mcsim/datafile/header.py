@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mcsim.datafile.numbers import UNSAVED_FORMULA, any_number
-from mcsim.datafile.rows import Row, header_likeness, is_word, tidy
+from mcsim.datafile.rows import Row, best_header, is_word, tidy
 from mcsim.errors import InputError
 
 # This many rows show what the columns hold.
@@ -32,7 +32,7 @@ def find_header(head: list[Row], expected: Collection[str]) -> Header:
     if top and _share_the_names(head[top - 1], head[top], head[top + 1 :]):
         # A line of settings must not lend a name to the column of R's or pandas' row names.
         unnamed = not all(map(str.strip, head[top].cells[1:]))
-        top -= unnamed or header_likeness(head[top - 1].cells, expected).found > 0
+        top -= unnamed or best_header([head[top - 1].cells], expected)[1].found > 0
     names, height, notes = [tidy(cell) for cell in head[top].cells], top + 1, []
     if top:
         lines = f"line {head[0].line}" if top == 1 else f"{top} lines"
@@ -58,13 +58,11 @@ def find_header(head: list[Row], expected: Collection[str]) -> Header:
 def _position(head: list[Row], expected: Collection[str]) -> int:
     if not head:
         raise InputError("it is empty")
-    likeness = [header_likeness(row.cells, expected) for row in head]
-    at = likeness.index(best := max(likeness))
+    at, best = best_header([row.cells for row in head], expected)
     if not best.found and not best.words:
         raise InputError("it has no header: the first row must name the columns")
     for line, cells in head[:at]:
         numbers = sum(bool(cell.strip()) and not is_word(cell) for cell in cells)
-        # An instrument's settings come as a name with a value, or a few of them.
         if best.found and numbers > max(best.filled / 2, 1):
             raise InputError(f"line {line} has data, but the header is on line {head[at].line}")
     return at

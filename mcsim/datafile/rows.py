@@ -50,10 +50,22 @@ def is_word(cell: str) -> bool:
     return not _DIGITS.fullmatch(cell)
 
 
-def header_likeness(cells: Sequence[str], expected: Collection[str]) -> Likeness:
-    """How much these cells look like a header that has the `expected` names."""
-    names = [tidy(cell).casefold() for cell in cells if cell.strip()]
-    found = len({tidy(name).casefold() for name in expected}.intersection(names))
+def best_header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> tuple[int, Likeness]:
+    """The first of the `rows` that looks most like a header with the `expected` names."""
+    wanted = set(_folded(expected))
+    found = [len(wanted.intersection(_folded(cells))) for cells in rows]
+    most = max(found, default=0)
+    likeness = {i: _likeness(rows[i], most) for i, count in enumerate(found) if count == most}
+    return max(likeness.items(), key=lambda item: item[1], default=(0, Likeness()))
+
+
+def _folded(names: Collection[str]) -> Iterator[str]:
+    """The names that are not blank, tidied in one go since a spectrum's row has thousands."""
+    return filter(None, map(str.strip, tidy("\0".join(names)).casefold().split("\0")))
+
+
+def _likeness(cells: Sequence[str], found: int) -> Likeness:
+    names = list(_folded(cells))
     words = sum(map(is_word, names))
     if not found:
         return Likeness(width=words, words=words, filled=len(names))
@@ -66,14 +78,14 @@ def text_rows(lines: Iterator[str], expected: Collection[str]) -> tuple[Iterator
     """The rows of delimited text, and its separator: the one that gives the best header."""
     head = list(islice(lines, HEADER_WITHIN))
 
-    def best_header(separator: str) -> Likeness:
+    def likeness(separator: str) -> Likeness:
         rows = csv.reader(head, delimiter=separator, skipinitialspace=True)
         try:
-            return max((header_likeness(cells, expected) for cells in rows), default=Likeness())
+            return best_header(list(rows), expected)[1]
         except csv.Error:  # a long line that this separator does not split
             return Likeness()
 
-    separator = max(_SEPARATORS, key=best_header)
+    separator = max(_SEPARATORS, key=likeness)
     return _split(chain(head, lines), separator), separator
 
 

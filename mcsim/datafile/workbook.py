@@ -20,7 +20,7 @@ from python_calamine import (
 )
 
 from mcsim.datafile.numbers import UNSAVED_FORMULA
-from mcsim.datafile.rows import HEADER_WITHIN, Row, header_likeness
+from mcsim.datafile.rows import HEADER_WITHIN, Row, best_header
 from mcsim.errors import InputError, suggestion
 
 _FORMULA_TAG = re.compile(rb"</(\w+:)?f>")
@@ -69,14 +69,11 @@ def _sheet_with(expected: Collection[str], book: CalamineWorkbook) -> CalamineSh
         for each in book.sheets_metadata
         if each.visible == SheetVisibleEnum.Visible and each.typ == SheetTypeEnum.WorkSheet
     ]
-    holders = [
-        sheet
-        for sheet in sheets
-        if any(
-            header_likeness(list(map(_text, row)), expected).found
-            for row in _values(sheet, HEADER_WITHIN)
-        )
-    ]
+    holders = []
+    for sheet in sheets:
+        head = [list(map(_text, row)) for row in _values(sheet, HEADER_WITHIN)]
+        _, likeness = best_header(head, expected)
+        holders += [sheet] * bool(likeness.found)
     if len(holders) > 1:
         raise InputError(
             f"several sheets have the columns: {', '.join(sheet.name for sheet in holders)}. "
