@@ -53,15 +53,26 @@ def aligned(grid: Grid, write: Callable[[str], str], digit: str) -> list[list[st
 
     `digit` is a blank as wide as one digit.
     """
-    full_rows = [row for row in grid.rows if not grid.is_subheading(row)]
-    most = [max(map(_whole_digits, column)) for column in zip(*full_rows, strict=True)]
-
-    def indented(index: int, text: str) -> str:
-        digits = _whole_digits(text) if index >= grid.labels else 0
-        return digit * (most[index] - digits if digits else 0) + write(text)
-
-    body = ([indented(*cell) for cell in enumerate(row)] for row in grid.rows)
+    columns = _written(grid, write, digit)
+    body = (
+        [write(row[0])]
+        if grid.is_subheading(row)
+        else [column[text, type(text)] for column, text in zip(columns, row, strict=True)]
+        for row in grid.rows
+    )
     return [[write(name) for name in grid.header], *body]
+
+
+def _written(grid: Grid, write: Callable[[str], str], digit: str) -> list[dict[Any, str]]:
+    """For each column, its distinct cells as `aligned` gives them, by text and type."""
+    full_rows = [row for row in grid.rows if not grid.is_subheading(row)]
+    columns = []
+    for index in range(len(grid.header)):
+        texts = {(row[index], type(row[index])) for row in full_rows}
+        digits = {key: _whole_digits(key[0]) * (index >= grid.labels) for key in texts}
+        most = max(digits.values(), default=0)
+        columns.append({key: digit * (n and most - n) + write(key[0]) for key, n in digits.items()})
+    return columns
 
 
 def as_text(cell: str) -> str:
@@ -71,8 +82,8 @@ def as_text(cell: str) -> str:
 
 def column_widths(grid: Grid, length: Callable[[str], Any] = cell_len) -> list[Any]:
     """The `length` that each column takes; by default, its characters as text."""
-    rows = (row for row in aligned(grid, as_text, "0") if not grid.is_subheading(row))
-    widths = [max(map(length, column)) for column in zip(*rows, strict=True)]
+    columns = zip(grid.header, _written(grid, as_text, "0"), strict=True)
+    widths = [max(map(length, [as_text(name), *cells.values()])) for name, cells in columns]
     for row in grid.spans():
         end = 0
         for text, count in row:

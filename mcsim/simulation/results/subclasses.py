@@ -1,12 +1,13 @@
-"""xarray objects that refuse ``sel(method=LABEL)``, which xarray would silently ignore.
+"""xarray objects whose `sel` suits a study: it refuses ``method=LABEL``, and finds any level.
 
-`method` is the keyword of `sel` for inexact lookups, and xarray reads it only when it looks a
-label up. An index is not consulted otherwise, so only `sel` itself can notice the mistake.
+`method` is the keyword of `sel` for inexact lookups, which xarray ignores unless it looks a
+label up. No index is consulted then, so only `sel` itself can notice the mistake.
 """
 
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
 from mcsim.errors import InputError
@@ -33,9 +34,29 @@ class _RefusesMethod:
             raise InputError(
                 f"the methods lie along the dimension `estimator`: write sel(estimator={wanted!r})"
             )
-        indexers = indexers and _as_stored(self, indexers)
-        labels = _as_stored(self, labels)
-        return super().sel(indexers, method, tolerance, drop, **labels)  # type: ignore[misc]
+        labels = _as_stored(self, {**(indexers or {}), **labels})
+        if among := _listed_among(self, labels):
+            labels = {name: wanted for name, wanted in labels.items() if name not in among}
+            kept = self.isel(condition=np.all(list(among.values()), axis=0))  # type: ignore[attr-defined]
+            return kept.sel(labels, method, tolerance, drop) if labels else kept
+        return super().sel(labels, method, tolerance, drop)  # type: ignore[misc]
+
+
+def _listed_among(thing: Any, labels: Mapping[Any, Any]) -> dict[Any, Any]:
+    """The listed conditions that a list or slice of levels keeps; a MultiIndex takes neither."""
+    among = {}
+    for name, wanted in labels.items():
+        if name == "condition" or name not in thing.coords or thing[name].dims != ("condition",):
+            continue
+        levels = thing[name].to_index().get_level_values(name)
+        if isinstance(wanted, slice):
+            ordered = levels.unique().sort_values()
+            wanted = ordered[ordered.slice_indexer(wanted.start, wanted.stop)].tolist()
+        if isinstance(wanted, list | np.ndarray):
+            if absent := [level for level in wanted if level not in levels]:
+                raise KeyError(f"no condition has {name} = {absent[0]}")
+            among[name] = levels.isin(wanted)
+    return among
 
 
 def _as_stored(thing: Any, labels: Mapping[Any, Any]) -> dict[Any, Any]:

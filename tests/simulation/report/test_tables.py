@@ -202,6 +202,14 @@ def test_an_excluded_cell_is_neither_a_failure_nor_unfinished():
     assert mcsim.summarize(results)["excluded"].sel(n=80, p=100).values.ravel().tolist() == [0, 3]
 
 
+def test_listed_conditions_are_selected_by_lists_and_slices_of_levels():
+    results = guarded(listed(np.arange(4.0).reshape(4, 1, 1), n=[80, 20, 80, 40], p=[1, 1, 2, 2]))
+    assert results["error"].sel(n=[20, 80]).values.ravel().tolist() == [0, 1, 2]
+    assert results.sel(n=slice(30, None), p=2)["error"].values.ravel().tolist() == [2, 3]
+    with pytest.raises(KeyError, match="n = 30"):
+        results.sel(n=[20, 30])
+
+
 def test_factors_go_across_or_split_the_tables():
     values = np.arange(8.0).reshape(2, 2, 2, 1).repeat(2, axis=-1)
     results = handmade(values, factors={"a": ["x", "y"], "b": [1, 2]}, better=None)
