@@ -8,6 +8,7 @@ import typer
 from mcsim.cli import (
     export,
     fit,
+    importing,
     listing,
     merge,
     new,
@@ -34,6 +35,7 @@ app.command()(merge.merge)
 app.command()(table.table)
 app.command()(plot.plot)
 app.command()(report.report)
+app.command("import")(importing.import_table)
 app.command()(export.export)
 app.command()(reproduce.reproduce)
 app.command()(replay.replay)

@@ -1,7 +1,8 @@
-"""The arguments with which `table`, `plot` and `report` choose what to show."""
+"""The arguments with which `table`, `plot`, `report` and `export` choose what to show."""
 
 from __future__ import annotations
 
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,7 +11,7 @@ import typer
 
 from mcsim.cli.assignments import assignments
 from mcsim.errors import InputError
-from mcsim.simulation.results.files import open_results
+from mcsim.simulation.results.files import has_unfinished_run, open_results
 from mcsim.simulation.results.levels import stored_level
 
 if TYPE_CHECKING:
@@ -48,6 +49,12 @@ def selected(path: Path, at: list[str] | None) -> xr.Dataset:
 
     if path.suffix == ".toml":
         raise InputError(f"{path} is a study; give the .nc file that `mcsim run` makes from it")
+    if has_unfinished_run(path):
+        print(
+            f"warning: a newer, unfinished run lies beside {path}, and none of it is shown. "
+            "Let it end, or repeat `mcsim run` if it was stopped.",
+            file=sys.stderr,
+        )
     results = arranged(open_results(path))
     conditions = Conditions.of(results)
     wanted: dict[str, list[str]] = {}

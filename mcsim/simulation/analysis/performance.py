@@ -23,7 +23,7 @@ from mcsim.simulation.statistics.moments import check_level
 
 Summary = Callable[..., Any]
 Measures = str | Summary | Iterable[str | Summary] | Mapping[str, Summary] | None
-STANDARD = ("bias", "empirical_se", "rmse", "relative_precision", "model_se", "coverage")
+STANDARD = ("bias", "empirical_se", "rmse", "relative_precision", "coverage")
 
 
 def performance(

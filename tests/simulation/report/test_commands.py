@@ -1,4 +1,6 @@
 import re
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -97,3 +99,11 @@ def test_estimands_reach_the_table_and_the_report(command):
     assert command("report", "e.nc", "--out", "e.html", "--baseline", "A")[0] == 0
     page = Path("e.html").read_text("utf-8")
     assert all(f">{name}</th>" in page for name in MEASURES)
+
+
+def test_table_says_when_a_newer_run_is_unfinished(command):
+    assert command("table", "r.nc")[2] == ""
+    with closing(sqlite3.connect("r.nc.checkpoint")) as checkpoint:
+        checkpoint.execute("CREATE TABLE blocks (fits)")
+    status, _, error = command("table", "r.nc")
+    assert (status, "unfinished run" in error) == (0, True)

@@ -1,4 +1,5 @@
 import io
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -71,3 +72,45 @@ def test_export_gives_every_replicate_exactly_and_keeps_text_as_text(command, tm
     assert rows["method"].unique().tolist() == [AWKWARD, "'=1+1", "_*{^~#"]
     assert rows["status"].value_counts().to_dict() == {"success": 473, "exception": 7}
     assert command("export", "r.nc", "--out", "r.nc")[0] == 2
+
+
+IMPORT = ["import", "t.csv", "--out", "t.nc", "--method", "method", "--replicate", "replicate"]
+
+
+def test_what_is_exported_can_be_imported_again(command):
+    rows = frame().drop(range(18, 24)).assign(low=-np.inf, high=lambda rows: rows["b"] + 0.1)
+    rows = pd.concat([rows.assign(term="x", true=1.5), rows.assign(term="z", true=0, b=-rows["b"])])
+    rows.rename(columns={"m": "method", "r": "replicate"}).to_csv(
+        "t.csv", sep=";", decimal=",", index=False
+    )
+    roles = ["--by", "n", "--by", "law", "--low", "low", "--high", "high"]
+    first = ["--estimate", "b", "--se", "s", "--truth", "true", "--estimand", "term"]
+    assert command(*IMPORT, *roles, *first)[:2] == (
+        0,
+        "Wrote t.nc: 3 conditions, 2 methods, 3 replicates\n",
+    )
+    results = mcsim.open_results("t.nc")
+    cell = results.sel(n=20, law="none", estimator="A", replicate=2, estimand="z")
+    assert [cell[name].item() for name in ("estimate", "low", "high", "truth")] == [
+        -10,
+        -np.inf,
+        10.1,
+        0,
+    ]
+
+    assert command("export", "t.nc", "--out", "t.csv")[0] == 0
+    again = ["--estimate", "estimate", "--se", "se", "--truth", "truth", "--estimand", "estimand"]
+    assert command(*IMPORT, *roles, *again)[0] == 0
+    assert mcsim.open_results("t.nc").identical(results)
+
+
+def test_import_names_a_bad_cell_and_replaces_no_study(command):
+    arguments = [*IMPORT, "--estimate", "b", "--truth", "-1"]
+    Path("t.csv").write_text("method,replicate,b\nA,1,0.5\nA,2,oops\n")
+    status, _, error = command(*arguments)
+    assert (status, "line 3" in error) == (2, True)
+    Path("t.csv").write_text("method,replicate,b\nA,1,0.5\nA,2,NA\n")
+    awkward().to_netcdf("t.nc")
+    before = Path("t.nc").read_bytes()
+    assert command(*arguments)[0] == 2
+    assert Path("t.nc").read_bytes() == before
