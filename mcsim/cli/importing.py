@@ -3,13 +3,17 @@
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from textwrap import shorten
 from typing import TYPE_CHECKING, Annotated, Any
+from unicodedata import normalize
 
 import typer
 
 from mcsim.errors import InputError
 
 if TYPE_CHECKING:
+    import xarray as xr
+
     from mcsim.contracts import Floats
     from mcsim.datafile.table import Table
 
@@ -46,8 +50,6 @@ def import_table(
 
     from mcsim.datafile.table import read_table
     from mcsim.render.escape import plain
-    from mcsim.simulation.analysis.cells import Cells, count_outcomes
-    from mcsim.simulation.report.shortfall import shortfall
     from mcsim.simulation.results.files import write_results
     from mcsim.simulation.results.frames import from_frame
 
@@ -76,11 +78,28 @@ def import_table(
         raise InputError(
             f"{out}: cannot be written ({getattr(error, 'strerror', error)})"
         ) from None
+    _describe(results, out)
+
+
+def _describe(results: "xr.Dataset", out: Path) -> None:
+    """Say what the table was taken to hold, so that a mistyped label is seen."""
+    from mcsim.render.escape import plain
+    from mcsim.simulation.analysis.cells import Cells, count_outcomes
+    from mcsim.simulation.report.shortfall import shortfall
+
     cells = Cells(results)
     sizes = zip(cells.shape, ("condition", "method", "replicate"), strict=True)
     design = ", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for count, noun in sizes)
     lost = shortfall(count_outcomes(cells.status.ravel(), (cells.status == 0).sum()))
     print(f"Wrote {out}: {design}" + f" ({lost})" * bool(lost))
+    levels = {name: factor.labels for name, factor in cells.conditions.factors.items()}
+    for name, labels in (levels | {"method": cells.methods}).items():
+        print(shorten(plain(f"{name}: {', '.join(labels)}"), 400, placeholder=" ..."))
+        spellings: dict[str, str] = {}
+        for label in labels:
+            first = spellings.setdefault(normalize("NFKC", label).casefold().rstrip("."), label)
+            if first != label:
+                print(f"warning: {first!r} and {label!r} were kept apart", file=sys.stderr)
 
 
 def _check_out(out: Path) -> None:
@@ -113,7 +132,7 @@ def _labels(table: "Table", name: str, decimal: str | None) -> Any:
     from mcsim.datafile.numbers import parse_numbers
 
     values = parse_numbers(table, [table.find(name)], decimal).values[:, 0]
-    texts = [text or None for text in table.cells[table.find(name)].tolist()]
+    texts = [normalize("NFC", text) or None for text in table.cells[table.find(name)].tolist()]
     if not np.isfinite(values).all() or len(set(texts)) > len(np.unique(values)):
         return texts
     return values

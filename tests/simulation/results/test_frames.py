@@ -85,10 +85,7 @@ def test_what_is_exported_can_be_imported_again(command):
     )
     roles = ["--by", "n", "--by", "law", "--low", "low", "--high", "high"]
     first = ["--estimate", "b", "--se", "s", "--truth", "true", "--estimand", "term"]
-    assert command(*IMPORT, *roles, *first)[:2] == (
-        0,
-        "Wrote t.nc: 3 conditions, 2 methods, 3 replicates\n",
-    )
+    assert "3 conditions, 2 methods, 3 replicates" in command(*IMPORT, *roles, *first)[1]
     results = mcsim.open_results("t.nc")
     cell = results.sel(n=20, law="none", estimator="A", replicate=2, estimand="z")
     assert [cell[name].item() for name in ("estimate", "low", "high", "truth")] == [
@@ -114,3 +111,8 @@ def test_import_names_a_bad_cell_and_replaces_no_study(command):
     before = Path("t.nc").read_bytes()
     assert command(*arguments)[0] == 2
     assert Path("t.nc").read_bytes() == before
+
+
+def test_import_points_out_two_spellings_of_a_label(command):
+    Path("t.csv").write_text("method,replicate,b\nCC,1,0.5\ncc,2,0.4\n")
+    assert "'CC' and 'cc'" in command(*IMPORT, "--estimate", "b", "--truth", "0")[2]
