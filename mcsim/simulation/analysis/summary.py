@@ -92,7 +92,7 @@ def metric_mean(
         low, high = measured.wilson(found.mean, found.valid, level)
         mean = mean._replace(low=low, high=high)
     elif to_reduce:
-        mean = measured.from_moments(found)
+        mean = measured.mean_of(values)
     counts, best = cells.counts(found.valid, metric), None
     counts["infinite"] = np.count_nonzero(np.isinf(values), axis=-1)
     if better and not to_reduce:

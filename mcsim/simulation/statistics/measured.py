@@ -43,22 +43,22 @@ class Measured(NamedTuple):
 
 def mean_of(values: Floats) -> Measured:
     """The mean, with an interval that allows for skewness."""
-    return from_moments(moments(values))
+    return from_moments(moments(values), one_tailed=~(values < 0).any(axis=-1))
 
 
-def from_moments(found: Moments) -> Measured:
-    """`mean_of` the values that have these moments."""
+def from_moments(found: Moments, one_tailed: Flags | bool) -> Measured:
+    """`mean_of` the values that have these moments. Values that cannot be negative have one tail."""
     u = found.deviations
-    below, above = _reach(inner(u, u, u), t_multiplier(found.valid, CONFIDENCE))
+    below, above = _reach(inner(u, u, u), t_multiplier(found.valid, CONFIDENCE), one_tailed)
     low, high = found.mean - below * found.mcse, found.mean + above * found.mcse
     return Measured(found.mean, found.mcse, low, high, found.valid, u)
 
 
-def _reach(skewness: Floats, t: Floats) -> tuple[Floats, Floats]:
+def _reach(skewness: Floats, t: Floats, one_tailed: Flags | bool = False) -> tuple[Floats, Floats]:
     """How many standard errors an interval reaches below and above a mean of this skewness.
 
-    This is Hall's cubic transformation of the t statistic. It may only lengthen a side of the t
-    interval, since the skewness seen in a symmetric but heavy-tailed sample is noise.
+    This is Hall's cubic transformation of the t statistic. With two tails it may only lengthen a
+    side of the t interval, since the skewness seen in a symmetric, heavy-tailed sample is noise.
     """
 
     def untransformed(quantile: Floats) -> Floats:
@@ -66,7 +66,8 @@ def _reach(skewness: Floats, t: Floats) -> tuple[Floats, Floats]:
         root = np.cbrt(1 + skewness * centred)
         return 3 * centred / (root**2 + root + 1)
 
-    return np.maximum(t, untransformed(t)), np.maximum(t, -untransformed(-t))
+    least = np.where(one_tailed, 0.0, t)
+    return np.maximum(least, untransformed(t)), np.maximum(least, -untransformed(-t))
 
 
 @np.errstate(all="ignore")

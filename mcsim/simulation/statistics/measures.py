@@ -60,7 +60,8 @@ class Replicates:
         found = moments(np.where(missing, np.nan, np.square(self.spread.deviations)))
         # The second-order term of a variance's variance matters in the smallest studies.
         second_order = found.mean * np.sqrt(2 / (found.valid * (found.valid - 1.0)))
-        return measured.from_moments(found._replace(mcse=np.hypot(found.mcse, second_order)))
+        found = found._replace(mcse=np.hypot(found.mcse, second_order))
+        return measured.from_moments(found, one_tailed=True)
 
     @cached_property
     def squared_error(self) -> Measured:

@@ -119,7 +119,7 @@ def test_intervals_cover_at_about_their_nominal_rate(breakdowns):
     truths = [0, 0, sd, variance, sd, 100 / variance - 100, 1, 100 / sd - 100, cover, cover, power]
     for name, truth in zip(MEASURES, truths, strict=True):
         cell = found.sel(estimator="B", measure=name)
-        # Three binomial errors, and more above, since skewness only lengthens an interval.
+        # Three binomial errors; above, more, since skewness only lengthens a ratio's interval.
         assert 0.92 <= ((cell["low"] <= truth) & (truth <= cell["high"])).mean() <= 0.995, name
         assert np.sqrt((cell["mcse"] ** 2).mean()) / cell["value"].std() == pytest.approx(
             1, abs=0.2
