@@ -74,13 +74,13 @@ def measures_of(
     base = None if baseline is None else position(baseline, cells.methods, "baseline method")
     stored = estimand_names(cells.results)
     wanted = _by_name(measures, has_baseline=base is not None)
+    # A summary of metrics alone belongs to no estimand.
     for name, summary in list(wanted.items()):
         if summary and not (stored and {*_arguments(cells, name, summary)} & {*ESTIMAND_VARIABLES}):
-            yield _own(cells, name, wanted.pop(name) or summary, "", None, target)
+            del wanted[name]
+            yield _own(cells, name, summary, "", None, target)
     if wanted and not stored:
-        raise InputError(
-            f"{next(iter(wanted))} needs stored estimates, and the study names no `estimands`"
-        )
+        raise InputError("performance measures need estimates, and the study names no `estimands`")
     for estimand in chosen(estimands, stored, "estimand") if wanted else ():
         replicates = replicates_of(cells, estimand, level, base)
         for name, summary in wanted.items():

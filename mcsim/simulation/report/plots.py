@@ -11,6 +11,7 @@ from mcsim.simulation.analysis.performance import Measures, replicates_of
 from mcsim.simulation.analysis.request import Request
 from mcsim.simulation.analysis.summary import is_proportion
 from mcsim.simulation.report import distributions, heat, intervals, series, trends
+from mcsim.simulation.report.distributions import Distribution
 from mcsim.simulation.results.layout import estimand_names
 
 DISTRIBUTIONS = ("box", "violin", "ecdf")
@@ -60,61 +61,81 @@ def plot(
     -------
     matplotlib.figure.Figure
     """
-    if kind is not None:
-        position(kind, KINDS, "kind")
-    position(scale, SCALES, "scale")
+    request = Request(metric, measure, estimand, baseline, level, worst_over, target=target)
+    _check_options(request, kind, x, scale)
     results = arranged(results)
     styles = chosen_methods(results, methods, baseline)
     cells = Cells(results.isel(estimator=styles) if methods else results)
-    if x is not None and kind not in (None, "line", "heat"):
-        raise InputError(f"x needs the kind 'line' or 'heat', not {kind!r}")
-    for name, given in (
-        ("a baseline", baseline),
-        ("a worst case", worst_over),
-        ("a measure", measure),
-    ):
-        if given and kind not in (None, *SERIES) and (kind, given) != ("zip", "coverage"):
-            raise InputError(f"{name} needs one of the kinds {', '.join(SERIES)}, not {kind!r}")
-
     stored = estimand_names(cells.results)
     if kind == "zip" and (metric or not stored):
         raise InputError("a zip plot shows the intervals for an estimand, and not a metric")
-    request = Request(metric, measure, estimand, baseline, level, worst_over, target=target)
+    if kind != "zip" and (metrics := request.metric_names(cells)):
+        return _plot_metric(cells, metrics[0], request, kind, x, styles, scale)
+
+    estimand = chosen(estimand, stored, "estimand")[0] if stored else estimand
+    if estimand and kind == "zip":
+        return intervals.zips(cells, estimand, replicates_of(cells, estimand, level))
+    if estimand and stored and kind in DISTRIBUTIONS:
+        errors = replicates_of(cells, estimand).error
+        shown = Distribution(cells, f"error for {estimand}", errors, 0.0, styles)
+        return _draw_distribution(shown, kind, scale)
+    request = replace(request, measures=measure or "bias", estimands=estimand)
+    quantity, *more = request.performance(cells)
+    if more:
+        raise InputError("a figure shows one measure")
+    return draw_series(series.of_quantity(cells, quantity, styles, worst_over), kind, scale, x)
+
+
+def _check_options(request: Request, kind: str | None, x: str | None, scale: str) -> None:
+    position(scale, SCALES, "scale")
     request.check_one_kind()
-    metrics = [] if kind == "zip" else request.metric_names(cells)[:1]
-    if stored and not metrics:
-        estimand = chosen(estimand, stored, "estimand")[0]
-        if kind == "zip":
-            return intervals.zips(cells, estimand, replicates_of(cells, estimand, level))
+    if kind is None:
+        return
+    position(kind, KINDS, "kind")
+    if x is not None and kind not in ("line", "heat"):
+        raise InputError(f"x needs the kind 'line' or 'heat', not {kind!r}")
+    only_in_series = {
+        "a baseline": request.baseline,
+        "a worst case": request.worst_over,
+        "a measure": request.measures and (kind, request.measures) != ("zip", "coverage"),
+    }
+    for name, given in only_in_series.items():
+        if given and kind not in SERIES:
+            raise InputError(f"{name} needs one of the kinds {', '.join(SERIES)}, not {kind!r}")
 
-    means = baseline is not None or worst_over is not None or x is not None
-    many = len(cells.conditions) > FEW_CONDITIONS
-    if kind in DISTRIBUTIONS or (kind is None and metrics and not (means or many)):
-        if metrics:
-            name, values = metrics[0], cells.values(metrics[0])
-            aim = cells.results[name].attrs.get("target") if target is None else target
-        else:
-            name, values, aim = (
-                f"error for {estimand}",
-                replicates_of(cells, str(estimand)).error,
-                0,
+
+def _plot_metric(
+    cells: Cells,
+    metric: str,
+    request: Request,
+    kind: str | None,
+    x: str | None,
+    styles: list[int],
+    scale: str,
+) -> style.Figure:
+    asks_for_means = request.baseline is not None or request.reduces or x is not None
+    if kind is None and not asks_for_means and len(cells.conditions) <= FEW_CONDITIONS:
+        kind = "box"
+    if kind in DISTRIBUTIONS:
+        values, target = cells.values(metric), request.target
+        if kind == "ecdf" or not is_proportion(values):
+            target = cells.results[metric].attrs.get("target") if target is None else target
+            return _draw_distribution(
+                Distribution(cells, metric, values, target, styles), kind, scale
             )
-        shown = distributions.Distribution(cells, name, values, aim, styles)
-        if kind == "ecdf":
-            return distributions.ecdfs(shown, scale)
-        if not (metrics and is_proportion(values)):
-            return distributions.boxes(shown, scale, violins=kind == "violin")
         kind = "lollipop"  # a box of zeros and ones hides the proportion
-
-    if metrics and baseline is not None and worst_over is None:
-        found = series.of_ratios(cells, metrics[0], baseline, styles)
+    if request.baseline is not None and not request.reduces:
+        found = series.of_ratios(cells, metric, request.baseline, styles)
     else:
-        request = replace(request, metrics=metrics, measures=None if metrics else measure or "bias")
-        quantity, *more = replace(request, estimands=estimand).of_one_kind(cells)
-        if more:
-            raise InputError("a figure shows one measure")
-        found = series.of_quantity(cells, quantity, styles, worst_over)
+        (mean,) = replace(request, metrics=metric).means(cells)
+        found = series.of_quantity(cells, mean, styles, request.worst_over)
     return draw_series(found, kind, scale, x)
+
+
+def _draw_distribution(shown: Distribution, kind: str, scale: str) -> style.Figure:
+    if kind == "ecdf":
+        return distributions.ecdfs(shown, scale)
+    return distributions.boxes(shown, scale, violins=kind == "violin")
 
 
 def draw_series(

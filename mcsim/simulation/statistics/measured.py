@@ -47,7 +47,7 @@ def mean_of(values: Floats) -> Measured:
 
 
 def from_moments(found: Moments, one_tailed: Flags | bool) -> Measured:
-    """`mean_of` the values that have these moments. Values that cannot be negative have one tail."""
+    """`mean_of` the values that have these moments. Squares and the like have one tail."""
     u = found.deviations
     below, above = _reach(inner(u, u, u), t_multiplier(found.valid, CONFIDENCE), one_tailed)
     low, high = found.mean - below * found.mcse, found.mean + above * found.mcse
