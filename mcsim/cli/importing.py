@@ -145,12 +145,13 @@ def _numbers(table: "Table", names: Sequence[str], decimal: str | None) -> dict[
     from mcsim.datafile.numbers import check_numbers, parse_numbers
 
     columns = [table.find(name) for name in names]
-    values, mark = parse_numbers(table, columns, decimal)
-    for column, numbers in zip(columns, values.T, strict=True):
+    parsed = parse_numbers(table, columns, decimal)
+    for position, column in enumerate(columns):
+        numbers = parsed.values[:, position]
         finite = np.ones(len(numbers), dtype=bool)
         for row in np.flatnonzero(np.isinf(numbers)).tolist():
             if sign := _INFINITIES.get(table.cells[column, row].lower()):
                 numbers[row], finite[row] = sign * np.inf, False
-        if unit := check_numbers(table, column, numbers, mark, finite):
+        if unit := check_numbers(table, column, parsed, position, finite):
             raise InputError(f"{table.names[column]!r} is written with {unit}; give plain numbers")
-    return dict(zip(names, values.T, strict=True))
+    return dict(zip(names, parsed.values.T, strict=True))

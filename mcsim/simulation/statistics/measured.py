@@ -43,7 +43,7 @@ class Measured(NamedTuple):
 
 def mean_of(values: Floats) -> Measured:
     """The mean, with an interval that allows for skewness."""
-    return from_moments(moments(values), one_tailed=~(values < 0).any(axis=-1))
+    return from_moments(moments(values), one_tailed=np.count_nonzero(values < 0, axis=-1) == 0)
 
 
 def from_moments(found: Moments, one_tailed: Flags | bool) -> Measured:
