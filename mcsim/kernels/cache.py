@@ -27,6 +27,7 @@ from numba.core.compiler import CompileResult
 from platformdirs import user_cache_path
 
 from mcsim.code_digest import source_digest
+from mcsim.kernels.linking import callees_of
 
 _CHECKSUM_BYTES = 4
 
@@ -45,13 +46,15 @@ class KernelCache(NullCache):
             content = self._file(signature, context.codegen()).read_bytes()
             checksum, payload = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
             if checksum == _checksum(payload):
-                return CompileResult._rebuild(context, *pickle.loads(payload))
+                callees, code = pickle.loads(payload)
+                if all(callee.load() for callee in callees):
+                    return CompileResult._rebuild(context, *code)
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if compiled.library.has_dynamic_globals:  # addresses, which hold in this process alone
             return
-        payload = serialize.dumps(compiled._reduce())
+        payload = serialize.dumps((callees_of(compiled), compiled._reduce()))
         with suppress(OSError):
             file = self._file(signature, compiled.codegen)
             file.parent.mkdir(parents=True, exist_ok=True)

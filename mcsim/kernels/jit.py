@@ -9,6 +9,7 @@ from numba.core import event
 
 from mcsim.code_digest import is_built_in
 from mcsim.kernels.cache import KernelCache
+from mcsim.kernels.linking import Kernel, SameSymbols
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -19,16 +20,19 @@ def kernel(function: _Function) -> _Function:
     Division by zero follows NumPy. Sums may be reordered and fused, which lets loops use the
     vector units, but NaN and infinity keep their meaning.
     """
-    compiled = numba.njit(
-        function,
-        error_model="numpy",
-        fastmath={"contract", "reassoc", "nsz"},
-        nogil=True,
-        no_cfunc_wrapper=True,
-    )
+    options = {
+        "nopython": True,
+        "error_model": "numpy",
+        "fastmath": {"contract", "reassoc", "nsz"},
+        "nogil": True,
+        "no_cfunc_wrapper": True,
+    }
     # Only for these do the module's source and the name say what the code is.
     if is_built_in(function.__module__) and function.__qualname__.isidentifier():
+        compiled = Kernel(function, targetoptions=options, pipeline_class=SameSymbols)
         compiled._cache = KernelCache(function)
+    else:
+        compiled = numba.jit(function, **options)
     return cast(_Function, compiled)
 
 
