@@ -1,6 +1,7 @@
 """The latent-variable model of González, Peña and Romera's slides, and its contaminations."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Annotated, Literal
 
 import numpy as np
@@ -92,12 +93,12 @@ def bilinear(
     check_size(n + n_test, p + q)
 
     # Everything clean is drawn first, so that all contaminations share it.
-    deviations = np.sqrt(latent_variances)
-    x_variances = x_noise_ratio ** (np.arange(p) / max(p - 1, 1))
-    x_variances *= x_noise_variance * p / x_variances.sum()
+    deviations, x_deviations = _deviations(
+        tuple(latent_variances), p, x_noise_variance, x_noise_ratio
+    )
     scores = _draw(rng, distribution, n + n_test, latent) * deviations
     signal = scores.sum(axis=1, keepdims=True)
-    X = _draw(rng, distribution, n + n_test, p) * np.sqrt(x_variances)
+    X = _draw(rng, distribution, n + n_test, p) * x_deviations
     y = _draw(rng, distribution, n + n_test, q) * y_noise_variance**0.5 + signal
     axes = rng.standard_normal((latent, p)) if loadings == "dense" else np.eye(latent, p)
     # Multiplying by `inverse` takes x without noise back to its scores.
@@ -129,12 +130,22 @@ def bilinear(
         # Every cell gets a sign, so that a larger fraction moves the same cells the same way.
         X[:n] += cells * rng.choice([-shift, shift], (n, p))
         spoiled[:] = cells.any(axis=1)
-    X += scores @ axes
+    X += scores.dot(axes)
 
     coef = inverse @ np.ones((latent, q))
     if q == 1:
         y, coef = y[:, 0], coef[:, 0]
     return Sample(X[:n], y[:n], X[n:], y[n:], coef, 0.0 if q == 1 else np.zeros(q), spoiled)
+
+
+@lru_cache(maxsize=64)
+def _deviations(
+    latent_variances: tuple[float, ...], p: int, x_noise_variance: float, x_noise_ratio: float
+) -> tuple[Floats, Floats]:
+    """The standard deviations of the scores, and of the noise in the predictors."""
+    x_variances = x_noise_ratio ** (np.arange(p) / max(p - 1, 1))
+    x_variances *= x_noise_variance * p / x_variances.sum()
+    return np.sqrt(latent_variances), np.sqrt(x_variances)
 
 
 def _draw(rng: np.random.Generator, law: Law, rows: int, columns: int) -> Floats:

@@ -17,7 +17,7 @@ Stream: TypeAlias = NDArray[np.uint64]
 
 def stream_from(rng: np.random.Generator) -> Stream:
     """The state of a new stream, seeded by `rng`."""
-    return rng.bit_generator.random_raw(1)
+    return np.array([rng.bit_generator.random_raw()], np.uint64)
 
 
 @kernel

@@ -4,6 +4,7 @@ import numpy as np
 
 from mcsim.contracts import Flags, Floats
 from mcsim.kernels.jit import kernel
+from mcsim.kernels.lanes import Lanes, any_lane, entry, like, log, maximum, set_entry, sqrt, where
 from mcsim.kernels.vectors import combine_rows, row_products
 
 # A variance that is this small a share of its variable's is rounding error.
@@ -32,6 +33,28 @@ def weighted_mean(columns: Floats, weights: Floats) -> Floats:
 
 
 @kernel
+def centred(columns: Floats, center: Floats) -> Floats:
+    """The rows minus `center`. On a small table NumPy takes three times as long to broadcast."""
+    differences = np.empty(columns.shape)
+    _centred_piece(columns, center, 0, differences)
+    return differences
+
+
+@kernel
+def scatter_factor(columns: Floats, center: Floats, weights: Floats) -> Floats:
+    """The centred rows times the roots of their weights: F, where F Fᵀ is `cross_products`."""
+    d, n = columns.shape
+    factor, roots = np.empty((d, n)), np.empty(n)
+    for i in range(n):
+        roots[i] = np.sqrt(weights[i])
+    for j in range(d):
+        middle = center[j]
+        for i in range(n):
+            factor[j, i] = (columns[j, i] - middle) * roots[i]
+    return factor
+
+
+@kernel
 def cross_products(columns: Floats, center: Floats, weights: Floats) -> Floats:
     """The (d, d) sum over the rows z of weight * (z - center)(z - center)ᵀ."""
     d, n = columns.shape
@@ -56,11 +79,12 @@ def _centred_piece(columns: Floats, center: Floats, first: int, piece: Floats) -
     """Fill `piece` with the centred rows from `first` on, then zeros; return how many rows."""
     count = min(piece.shape[1], columns.shape[1] - first)
     for j in range(len(columns)):
-        source, target, middle = columns[j, first:], piece[j], center[j]
+        middle = center[j]
         for i in range(count):
-            target[i] = source[i] - middle
-        for i in range(count, len(target)):
-            target[i] = 0.0
+            piece[j, i] = columns[j, np.uint64(first + i)] - middle
+    for i in range(count, piece.shape[1]):
+        for j in range(len(columns)):
+            piece[j, i] = 0.0
     return count
 
 
@@ -77,38 +101,41 @@ def moments(columns: Floats, rows: Flags) -> tuple[Floats, Floats]:
 
 
 @kernel
-def inverse_root(scatter: Floats, unit: float, root: Floats, independent: Floats) -> float:
+def inverse_root(scatter: Floats, unit: float, root: Floats, independent: Floats) -> Lanes:
     """Set `root` to the inverse Cholesky factor of `scatter`, and return its log determinant.
 
     A variable that the earlier ones determine, or whose variance is negligible beside `unit`,
     gets 0 in `independent`, and a rounding error's variance. Rows that keep to the data's
     subspace then have ordinary distances, and rows that leave it have huge ones.
+
+    With one more axis, the arrays hold a matrix in each lane, and the result is lanes.
     """
     d = len(scatter)
-    log_determinant, product = 0.0, 1.0
+    zero = like(entry(scatter, (0, 0)), 0.0)
+    log_determinant, product = zero, zero + 1
     for j in range(d):
         for k in range(d):
-            root[j, k] = 0.0
-        root[j, j] = 1.0
-        variance = scatter[j, j]
+            set_entry(root, (j, k), 0.0)
+        set_entry(root, (j, j), 1.0)
+        variance = entry(scatter, (j, j))
+        floor = NEGLIGIBLE_VARIANCE * maximum(unit, variance)
         for i in range(j):
-            shared = 0.0
+            shared = zero
             for k in range(i + 1):
-                shared += root[i, k] * scatter[j, k]
-            shared *= independent[i]
+                shared += entry(root, (i, k)) * entry(scatter, (j, k))
+            shared *= entry(independent, i)
             variance -= shared * shared
             for k in range(i + 1):
-                root[j, k] -= shared * root[i, k]
-        floor = NEGLIGIBLE_VARIANCE * max(scatter[j, j], unit)
-        independent[j] = 1.0 if variance > floor else 0.0
-        variance = max(variance, floor)
-        factor = 1 / np.sqrt(variance)
+                set_entry(root, (j, k), entry(root, (j, k)) - shared * entry(root, (i, k)))
+        set_entry(independent, j, where(variance > floor, 1.0, 0.0))
+        variance = maximum(floor, variance)
+        factor = 1 / sqrt(variance)
         for k in range(j + 1):
-            root[j, k] *= factor
+            set_entry(root, (j, k), entry(root, (j, k)) * factor)
         product *= variance
-        if not 1e-30 < product < 1e30:
-            log_determinant, product = log_determinant + np.log(product), 1.0
-    return log_determinant + np.log(product)
+        if j == d - 1 or any_lane((product < 1e-30) | (product > 1e30)):
+            log_determinant, product = log_determinant + log(product), zero + 1
+    return log_determinant
 
 
 @kernel
@@ -117,26 +144,41 @@ def whiten(columns: Floats, center: Floats, scatter: Floats, unit: float) -> tup
 
     `unit` is a typical variance in these data; see `inverse_root`.
     """
-    d, n = columns.shape
+    d = len(columns)
     root, independent = np.empty((d, d)), np.empty(d)
     inverse_root(scatter, unit, root, independent)
-    white = np.empty((d, n))
-    piece = np.empty((d, min(n, _PIECE)))
-    combined = np.empty(piece.shape[1])
+    return transformed(columns, center, root), independent
+
+
+@kernel
+def transformed(columns: Floats, center: Floats, matrix: Floats) -> Floats:
+    """matrix @ (z - center) for each row z."""
+    d, n = columns.shape
+    images, piece = np.empty((len(matrix), n)), np.empty((d, min(n, _PIECE)))
     for first in range(0, n, _PIECE):
         count = _centred_piece(columns, center, first, piece)
-        for j in range(d):
-            combine_rows(piece, j + 1, root[j], combined)
-            target = white[j, first:]
-            for i in range(count):
-                target[i] = combined[i]
-    return white, independent
+        for j in range(len(matrix)):
+            depth = d
+            while depth and matrix[j, depth - 1] == 0:
+                depth -= 1
+            combine_rows(piece, depth, matrix[j], images[j, first : first + count])
+    return images
 
 
 @kernel
 def squared_distances(columns: Floats, center: Floats, scatter: Floats, unit: float) -> Floats:
     """Each row's squared Mahalanobis distance; `unit` is as in `whiten`."""
-    return squared_lengths(whiten(columns, center, scatter, unit)[0])
+    d, n = columns.shape
+    root, distances = np.empty((d, d)), np.empty(n)
+    inverse_root(scatter, unit, root, np.empty(d))
+    piece, white = np.empty((d, min(n, _PIECE))), np.empty(min(n, _PIECE))
+    for first in range(0, n, _PIECE):
+        part = distances[first : first + _centred_piece(columns, center, first, piece)]
+        for j in range(d):
+            combine_rows(piece, j + 1, root[j], white)
+            for i in range(len(part)):
+                part[i] = white[i] * white[i] + (part[i] if j else 0.0)
+    return distances
 
 
 @kernel

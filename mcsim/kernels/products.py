@@ -4,16 +4,18 @@ Data are held as `columns`, of shape (d, n): one variable in each row of the arr
 keep several sums in registers; at an edge they repeat the last index instead of branching.
 """
 
+import numpy as np
+
 from mcsim.contracts import Floats
 from mcsim.kernels.jit import kernel
-from mcsim.kernels.lanes import WIDTH, load, splat, store
+from mcsim.kernels.lanes import load, splat, store
 
 
 @kernel
 def fill_lanes(vectors: Floats, first: int, block: Floats) -> None:
     """Put `vectors[first]` and those after it in the lanes of `block`, repeating the last one."""
-    for lane in range(WIDTH):
-        vector = min(first + lane, len(vectors) - 1)
+    for lane in range(block.shape[1]):
+        vector = np.uint64(min(first + lane, len(vectors) - 1))
         for j in range(vectors.shape[1]):
             block[j, lane] = vectors[vector, j]
 
@@ -24,7 +26,7 @@ def project(columns: Floats, depth: int, directions: Floats, out: Floats) -> Non
     n = columns.shape[1]
     for i in range(0, n, 4):
         i1, i2, i3 = min(i + 1, n - 1), min(i + 2, n - 1), min(i + 3, n - 1)
-        a = b = c = d = splat(0.0)
+        a = b = c = d = splat(out.dtype.type(0))
         for j in range(depth):
             direction = load(directions, j)
             a += columns[j, i] * direction

@@ -3,8 +3,21 @@
 import numpy as np
 
 from mcsim.contracts import Floats
+from mcsim.kernels.bisection import propose_threshold
 from mcsim.kernels.jit import kernel
-from mcsim.kernels.lanes import WIDTH, Lanes, any_lane, load, maximum, minimum, splat, store, where
+from mcsim.kernels.lanes import (
+    WIDTH,
+    Lanes,
+    any_lane,
+    entry,
+    like,
+    load,
+    maximum,
+    minimum,
+    splat,
+    store,
+    where,
+)
 from mcsim.kernels.sorting import sort_lanes
 
 # Above this many rows it pays to narrow the values down before sorting them. One sort serves
@@ -80,13 +93,13 @@ def _gather_near(
 
 @kernel
 def deviation_of_rank(ordered: Floats, n: int, center: Lanes, rank: int) -> Lanes:
-    """The absolute deviation from `center` of that rank, from sorted lanes.
+    """The absolute deviation from `center` of that rank, from sorted lanes or a sorted vector.
 
     The values that lie nearest to any point are neighbours in sorted order.
     """
-    nearest = splat(np.inf)
+    nearest = like(center, np.inf)
     for i in range(n - rank):
-        reach = maximum(center - load(ordered, i), load(ordered, i + rank) - center)
+        reach = maximum(center - entry(ordered, i), entry(ordered, i + rank) - center)
         nearest = minimum(nearest, reach)
     return nearest
 
@@ -111,18 +124,21 @@ def median_and_spread(
         first, second = select_lanes(block, n, low, high, work)
     else:
         first = deviation_of_rank(work, n, median, low)
-        second = deviation_of_rank(work, n, median, high)
+        second = deviation_of_rank(work, n, median, high) if high > low else first
     return median, (first + second) * 0.5
 
 
 @kernel
 def mark_smallest(block: Floats, n: int, count: int, work: Floats) -> None:
     """Replace each lane's `count` smallest values by 1 and the rest by 0. Early rows win ties."""
-    limit, beyond = select_lanes(block, n, count - 1, min(count, n - 1), work)
-    if not any_lane(limit == beyond):
+    limit, surplus = propose_threshold(block, n, count, work), splat(-count)
+    for i in range(n):
+        surplus += where(load(block, i) <= limit, 1.0, 0.0)
+    if not any_lane(abs(surplus) > 0):
         for i in range(n):
             store(block, i, where(load(block, i) <= limit, 1.0, 0.0))
         return
+    limit, _ = select_lanes(block, n, count - 1, count - 1, work)
     ties = splat(count)
     for i in range(n):
         ties -= where(load(block, i) < limit, 1.0, 0.0)

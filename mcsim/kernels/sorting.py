@@ -3,7 +3,9 @@
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from mcsim.contracts import Floats
@@ -11,6 +13,7 @@ from mcsim.kernels.jit import kernel
 from mcsim.kernels.lanes import WIDTH, emit_address, emit_extreme, load, store
 
 _CACHE_LINE = 64
+_NO_ROW = 2**63 - 1
 
 
 @kernel
@@ -45,38 +48,45 @@ def _batcher_pairs(size: int) -> list[tuple[int, int]]:
 
 
 def _comparator_network(pairs: list[tuple[int, int]]) -> Any:
-    """A compiled `f(source, out, low, high, step, last)` that orders rows of a block in registers.
+    """A compiled `f(block, low, high, step, last)` that orders rows of a block in registers.
 
     Half of the network's inputs are the rows from `low` on, `step` apart, and the other half
     those from `high` on; row `last` stands in for any beyond it. Each of `pairs` puts the smaller
-    value first, and the results go to the same rows of `out`.
+    value first.
     """
     half = max(map(max, pairs)) // 2 + 1
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        source, out, low, high, step, last = values
+        block, low, high, step, last = values
         rows = [
             builder.add(start, builder.mul(step, step.type(k)))
             for start in (low, high)
             for k in range(half)
         ]
         rows = [builder.select(builder.icmp_signed("<", row, last), row, last) for row in rows]
-        reading, writing = (types.none(kind, types.intp) for kind in signature.args[:2])
-        held = [
-            builder.load(emit_address(context, builder, reading, (source, row)), align=8)
-            for row in rows
-        ]
-        for a, b in pairs:
-            held[a], held[b] = (emit_extreme(sign)(builder, held[a], held[b]) for sign in "<>")
-        for row, vector in zip(rows, held, strict=True):
-            builder.store(vector, emit_address(context, builder, writing, (out, row)), align=8)
+        kinds = types.none(signature.args[0], types.intp)
+        if context.enable_boundscheck:
+            for row in rows:
+                emit_address(context, builder, kinds, (block, row))
+        # Rows are one vector apart, which the compiler could not tell from the array's type.
+        start = emit_address(context, builder, kinds, (block, step.type(0)))
+        addresses = [builder.gep(start, [row], inbounds=True) for row in rows]
+        # Sixteen rows must fit in the registers. Where whole rows do not, halves take turns.
+        lanes, wide = start.type.pointee, "+avx512f" in context.codegen().magic_tuple()[2]
+        parts = 1 if wide or context.get_abi_sizeof(lanes) <= 32 else 2
+        part = ir.VectorType(lanes.element, lanes.count // parts).as_pointer()
+        with cgutils.for_range(builder, step.type(parts)) as turn:
+            places = [builder.gep(builder.bitcast(row, part), [turn.index]) for row in addresses]
+            held = [builder.load(place, align=2) for place in places]
+            for a, b in pairs:
+                held[a], held[b] = (emit_extreme(sign)(builder, held[a], held[b]) for sign in "<>")
+            for place, vector in zip(places, held, strict=True):
+                builder.store(vector, place, align=2)
         return context.get_dummy_value()
 
     @intrinsic
-    def network(
-        typing: Any, source: Any, out: Any, low: Any, high: Any, step: Any, last: Any
-    ) -> Any:
-        return types.none(source, out, *[types.intp] * 4), lower
+    def network(typing: Any, block: Any, low: Any, high: Any, step: Any, last: Any) -> Any:
+        return types.none(block, *[types.intp] * 4), lower
 
     return network
 
@@ -93,14 +103,18 @@ def sort_lanes(source: Floats, n: int, out: Floats) -> None:
     """Write the first `n` rows of `source` to `out`, each lane in ascending order.
 
     `out`, which may be `source`, needs a spare row `n`. That row stands for all the infinite
-    values that pad `n` to a power of two. Values must not be NaN.
+    values that pad `n` to a power of two. Values must not be NaN. If `out` is of 16-bit integers,
+    it takes the values rounded, and sorting is four times as fast.
     """
     store(out, n, np.inf)
-    for row in range(n & -16, n):
-        store(out, row, load(source, row))
     for start in range(0, n, 16):
         end = start + 16
-        _sort_16(source if end <= n else out, out, start, start + 8, 1, n)
+        for row in range(start, min(end, n)):
+            store(out, row, load(source, row))
+        if end <= n:  # without a last row to mind, the addresses cost nothing
+            _sort_16(out, start, start + 8, 1, _NO_ROW)
+        else:
+            _sort_16(out, start, start + 8, 1, n)
         # Merge each run as soon as it is complete, while it is still in the cache.
         size = 32
         while size < 2 * n and (end & (size - 1) == 0 or end >= n):
@@ -119,16 +133,19 @@ def _merge(block: Floats, n: int, first: int, size: int) -> None:
     for offset in range(span):
         low, high = first + offset, first + size // 2 + span - 1 - offset
         if size == 2 * span:
-            _merge_2(block, block, low, high, span, n)
+            _merge_2(block, low, high, span, n)
         elif size == 4 * span:
-            _merge_4(block, block, low, high, span, n)
+            _merge_4(block, low, high, span, n)
         elif size == 8 * span:
-            _merge_8(block, block, low, high, span, n)
+            _merge_8(block, low, high, span, n)
         else:
-            _merge_16(block, block, low, high, span, n)
+            _merge_16(block, low, high, span, n)
     while span > 1:
         step = span // 16
         for group in range(first, min(first + size, n), span):
             for low in range(group, min(group + step, n)):
-                _halve_16(block, block, low, low + span // 2, step, n)
+                if step == 1 and low + 16 <= n:
+                    _halve_16(block, low, low + 8, 1, _NO_ROW)
+                else:
+                    _halve_16(block, low, low + span // 2, step, n)
         span = step

@@ -35,8 +35,8 @@ def row_products(matrix: Floats, depth: int, vector: Floats, out: Floats) -> Non
 
 @kernel
 def add_rows(matrix: Floats, depth: int, factors: Floats, sign: float, out: Floats) -> None:
-    """Add sign * (factors[:depth] @ matrix[:depth]) to `out`."""
-    n = matrix.shape[1]
+    """Add sign * (factors[:depth] @ matrix[:depth]) to `out`, as far as both are long."""
+    n = min(matrix.shape[1], len(out))
     whole = n - n % WIDTH
     for j in range(0, depth, 4):
         j1, j2, j3 = min(j + 1, depth - 1), min(j + 2, depth - 1), min(j + 3, depth - 1)

@@ -6,7 +6,7 @@ import numpy as np
 
 from mcsim.contracts import Flags, Floats, Integers, Sample, checked_by
 from mcsim.kernels.jit import kernel
-from mcsim.kernels.moments import weighted_mean
+from mcsim.kernels.moments import scatter_factor, weighted_mean
 from mcsim.kernels.vectors import dot
 from mcsim.methods.inputs import prior_weights
 from mcsim.methods.pls.components import Choice, Validation, choose_components
@@ -132,14 +132,8 @@ def _held_out_errors(
 @kernel
 def weighted_factor(columns: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """The weighted mean, and the centred rows times the roots of their weights."""
-    d, n = columns.shape
-    center, factor, roots = weighted_mean(columns, weights), np.empty((d, n)), np.empty(n)
-    for i in range(n):
-        roots[i] = np.sqrt(weights[i])
-    for j in range(d):
-        for i in range(n):
-            factor[j, i] = (columns[j, i] - center[j]) * roots[i]
-    return center, factor
+    center = weighted_mean(columns, weights)
+    return center, scatter_factor(columns, center, weights)
 
 
 @kernel

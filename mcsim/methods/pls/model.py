@@ -14,6 +14,23 @@ from mcsim.methods.quantiles import chi_square
 from mcsim.methods.scatter.robpca import subspace_distances
 
 
+class _Lazy:
+    """Flags that few studies read, so they may be set to a function of the fit that finds them."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, fit: "PLSFit | None", owner: type | None = None) -> Flags | None:
+        if fit is None:
+            return None  # the field's default
+        if callable(flags := vars(fit)[self._name]):
+            flags = vars(fit)[self._name] = flags(fit)
+        return flags
+
+    def __set__(self, fit: "PLSFit", flags: "Flags | Callable[[PLSFit], Flags] | None") -> None:
+        vars(fit)[self._name] = flags
+
+
 @dataclass(kw_only=True)
 class PLSFit(Fit):
     """A `Fit` with its A components. The scores of a row are ``rotations @ (x - center[:p])``.
@@ -37,21 +54,10 @@ class PLSFit(Fit):
     score_scatter: Floats
     residual_scatter: Floats
     coverage: int
-    rejected: Flags | None = None
+    rejected: _Lazy = _Lazy()
+    outliers: _Lazy = _Lazy()  # type: ignore[assignment]
     x_scale: Floats | None = None
     cv_errors: Floats | None = None
-
-    @property  # type: ignore[misc]
-    def outliers(self) -> Flags | None:
-        """The flagged rows. Most studies never read them, so they may be left to a function."""
-        self._outliers: Flags | Callable[[PLSFit], Flags] | None
-        if callable(self._outliers):
-            self._outliers = self._outliers(self)
-        return self._outliers
-
-    @outliers.setter
-    def outliers(self, outliers: "Flags | Callable[[PLSFit], Flags] | None") -> None:
-        self._outliers = outliers
 
 
 def residuals(fit: PLSFit, columns: Floats) -> Floats:
@@ -74,9 +80,9 @@ def fits_well(errors: Floats, scatter: Floats) -> Flags:
 def orthogonal_distances(fit: PLSFit, columns: Floats) -> Floats:
     """How far each row's predictors lie from the space of the components."""
     p = len(fit.coef)
-    centred = columns[:p] - fit.center[:p, None]
-    rotations, loadings = fit.rotations, fit.loadings
+    x, center, rotations, loadings = columns[:p], fit.center[:p], fit.rotations, fit.loadings
     if fit.x_scale is not None:
-        centred /= fit.x_scale[:, None]
+        x, center = (x - center[:, None]) / fit.x_scale[:, None], np.zeros(p)
         rotations, loadings = rotations * fit.x_scale, loadings / fit.x_scale
-    return subspace_distances(centred, rotations, loadings, fit.score_scatter.trace() ** 0.5)
+    x, rotations = np.ascontiguousarray(x), np.ascontiguousarray(rotations)
+    return subspace_distances(x, center, rotations, loadings, fit.score_scatter.trace() ** 0.5)

@@ -9,7 +9,7 @@ from annotated_types import Ge, Le
 
 from mcsim.contracts import Flags, Floats, Sample, checked_by
 from mcsim.errors import InputError
-from mcsim.kernels.moments import weighted_mean
+from mcsim.kernels.moments import scatter_factor, weighted_mean
 from mcsim.methods.inputs import check_choice, dimensions, warn
 from mcsim.methods.pls.fitting import Components, check_components
 from mcsim.methods.pls.model import PLSFit, fits_well, residuals
@@ -18,7 +18,7 @@ from mcsim.methods.pls.rows import Rows
 from mcsim.methods.pls.simpls import simpls_fits
 from mcsim.methods.scatter.pena_prieto import pena_prieto
 from mcsim.methods.scatter.stahel_donoho import Directions, Weighting, Weights, stahel_donoho
-from mcsim.methods.scatter.standardise import independent_variables, robust_frame
+from mcsim.methods.scatter.standardise import independent_variables, robust_frame, standardised
 from mcsim.methods.traits import Traits
 
 _MOST_UNIT_RATIO = 1000
@@ -68,7 +68,7 @@ def pls_sd(
     check_choice("directions", directions, get_args(Directions))
 
     def weigh(standard: Floats, p: int, unit: Floats) -> Weighting:
-        if directions == "gaussian" and unit.max() > _MOST_UNIT_RATIO * unit.min():
+        if directions == "gaussian" and max(units := unit.tolist()) > _MOST_UNIT_RATIO * min(units):
             warn(
                 "the variables' spreads differ so much that Gaussian directions overlook outliers "
                 'in the smaller ones; use scale=True or directions="hyperplane"'
@@ -110,10 +110,10 @@ def _path(weigh: _Weigh, rows: Rows, counts: Sequence[int]) -> list[PLSFit]:
     if n <= d:
         raise _too_wide(n, d)
     median, unit = robust_frame(columns)
-    standard = (columns - median[:, None]) / unit[:, None]
+    standard = standardised(columns, median, unit)
     # A variable that the others determine says nothing more about which rows are outlying.
     independent = independent_variables(standard)
-    if not independent.all():
+    if np.count_nonzero(independent) < d:
         standard, unit = standard[independent], unit[independent]
     if n <= 2 * len(standard):
         raise _too_wide(n, len(standard))
@@ -126,8 +126,7 @@ def weighted_fits(
 ) -> list[PLSFit]:
     """The fit for each count of components, from the location and scatter of `weighting`."""
     center = weighted_mean(columns, weighting.location)
-    factor = columns - center[:, None]
-    factor *= np.sqrt(weighting.scatter)
+    factor = scatter_factor(columns, center, weighting.scatter)
     fits = simpls_fits(factor, 1.0, center, p, counts, columns.shape[1] // 2 + 1)
     for fit in fits:
         fit.rejected, fit.weights = weighting.rejected, weighting.location

@@ -7,7 +7,7 @@ import numpy as np
 
 from mcsim.contracts import Floats, Sample, checked_by
 from mcsim.kernels.jit import kernel
-from mcsim.kernels.moments import squared_lengths, weighted_mean
+from mcsim.kernels.moments import squared_lengths, transformed, weighted_mean
 from mcsim.kernels.quickselect import median
 from mcsim.methods.pls.fitting import Components, check_components
 from mcsim.methods.pls.model import PLSFit, fits_well, residuals, squared_residual_distances
@@ -49,20 +49,27 @@ def _path(rows: Rows, counts: Sequence[int]) -> list[PLSFit]:
     centred = columns - origin[:, None]
     start = _fair(_from_spatial_median(centred[:p]))
     start *= _fair(np.sqrt(squared_lengths(centred[p:] / unit[p:, None])))
-    return [_iterate(columns, p, count, start, unit[p:]) for count in counts]
+    # The weights depend only on the rows' distances, which wide data keep in their own span.
+    span = columns
+    if p > columns.shape[1]:
+        span = np.concatenate([np.linalg.qr(centred[:p], mode="r"), columns[p:]])
+    return [_fit(columns, span, p, count, start, unit[p:]) for count in counts]
 
 
-def _iterate(columns: Floats, p: int, count: int, weights: Floats, y_unit: Floats) -> PLSFit:
-    unflagged = np.zeros(len(weights), dtype=bool)
+def _weighted(columns: Floats, p: int, count: int, weights: Floats) -> PLSFit:
+    weighting = Weighting(weights, weights / weights.sum(), np.zeros(len(weights), dtype=bool))
+    return weighted_fits(columns, p, (count,), weighting)[0]
+
+
+def _iterate(columns: Floats, count: int, weights: Floats, y_unit: Floats) -> PLSFit:
+    """The weighted fit that gives back its own weights."""
+    p = len(columns) - len(y_unit)
     for step in range(_MOST_STEPS):
-        weighting = Weighting(weights, weights / weights.sum(), unflagged)
-        (fit,) = weighted_fits(columns, p, (count,), weighting)
+        fit = _weighted(columns, p, count, weights)
         errors = residuals(fit, columns)
-        offset, spread = _center_rows(errors)
-        spread = np.maximum(spread, _EXACT * y_unit)
+        spread = np.maximum(_center_rows(errors)[1], _EXACT * y_unit)
         standard = fit.rotations / np.sqrt(fit.score_scatter.diagonal())[:, None]
-        scores = standard @ (columns[:p] - fit.center[:p, None])
-        target = _fair(_from_spatial_median(scores))
+        target = _fair(_from_spatial_median(transformed(columns[:p], fit.center, standard)))
         target *= _fair(np.sqrt(squared_lengths(errors / spread[:, None])), 1.0)
         # Medians have kinks, around which full steps can go to and fro for ever.
         change = (target - weights) / (1 + step // 10)
@@ -70,7 +77,19 @@ def _iterate(columns: Floats, p: int, count: int, weights: Floats, y_unit: Float
         if fit.converged:
             break
         weights = weights + change
+    return fit
 
+
+def _fit(
+    columns: Floats, span: Floats, p: int, count: int, start: Floats, y_unit: Floats
+) -> PLSFit:
+    fit = found = _iterate(span, count, start, y_unit)
+    if span is not columns:
+        assert found.weights is not None
+        fit = _weighted(columns, p, count, found.weights)
+        fit.converged = found.converged
+    errors = residuals(fit, columns)
+    offset = _center_rows(errors)[0]
     fit.center[p:] += offset
     fit.intercept = fit.intercept + offset
     # The weights shrink the residuals' scatter, so the median distance sets its size.

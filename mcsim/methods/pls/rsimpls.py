@@ -7,18 +7,19 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Ge, Le
 
-from mcsim.contracts import Floats, Sample, checked_by
+from mcsim.contracts import Flags, Floats, Sample, checked_by
 from mcsim.errors import ParameterError
 from mcsim.kernels.jit import kernel
-from mcsim.kernels.moments import inverse_root, moments
+from mcsim.kernels.moments import centred, inverse_root, moments, squared_distances, transformed
 from mcsim.kernels.vectors import add_rows, combine_rows, dot, row_products
 from mcsim.methods.inputs import dimensions
 from mcsim.methods.pls.fitting import Components, check_components
-from mcsim.methods.pls.model import PLSFit, fits_well, orthogonal_distances
+from mcsim.methods.pls.model import PLSFit
 from mcsim.methods.pls.robust import fit_robustly
 from mcsim.methods.pls.rows import Rows
 from mcsim.methods.pls.simpls import regression, simpls
-from mcsim.methods.scatter.robpca import Subspace, robpca
+from mcsim.methods.quantiles import chi_square
+from mcsim.methods.scatter.robpca import Subspace, robpca, subspace_distances
 from mcsim.methods.scatter.standardise import robust_frame
 from mcsim.methods.scatter.univariate_mcd import orthogonal_cutoff
 from mcsim.methods.traits import Traits
@@ -74,43 +75,53 @@ def _path(
     columns, p = rows.columns, rows.p
     d, n = columns.shape
     median = robust_frame(columns)[0]
-    centred = columns - median[:, None]
-    varying = np.asarray(centred.any(axis=1))
+    shifted = centred(columns, median)
     # Wide data are expressed in their own span, which keeps every distance.
-    basis, reduced = np.linalg.qr(centred) if d > n else (None, centred)
+    basis, reduced = np.linalg.qr(shifted) if d > n else (None, shifted)
     fits = []
     for count in counts:
         h = coverage(n, count + d - p, alpha)
         center, factor, regular = robpca(np.ascontiguousarray(reduced), count + d - p, h, rng)
         if basis is not None:
             center, factor = basis @ center, basis @ factor
-        subspace = Subspace(median + center * varying, factor * varying[:, None], regular)
+        _restore(shifted, median, center, factor)
+        subspace = Subspace(center, factor, regular)
         fits.append(robust_regression(columns, p, count, subspace, h))
     return fits
+
+
+@kernel
+def _restore(shifted: Floats, median: Floats, center: Floats, factor: Floats) -> None:
+    """Add the median back to `center`, and rid the constant variables of rounding error."""
+    d, n = shifted.shape
+    for j in range(d):
+        i = 0
+        while i < n and shifted[j, i] == 0:
+            i += 1
+        center[j] = median[j] + center[j] * (i < n)
+        for a in range(factor.shape[1]):
+            factor[j, a] *= i < n
 
 
 def robust_regression(columns: Floats, p: int, count: int, subspace: Subspace, h: int) -> PLSFit:
     """The RSIMPLS fit that follows from ROBPCA of the joint rows."""
     rotations, loadings, *_ = simpls(subspace.factor, 1.0, subspace.center, p, count)
-    k = len(rotations)
-    stacked = np.concatenate([rotations.dot(columns[:p] - subspace.center[:p, None]), columns[p:]])
-    rows = subspace.regular
-    for refit in (False, True):
-        mean, scatter = moments(stacked, rows)
-        center, weights = subspace.center.copy(), rows
-        slopes, errors, total = _least_squares(stacked, mean, scatter, center[p:])
-        coef, intercept, residual, scale = regression(
-            rotations, slopes, center, moments(errors, rows)[1], total
-        )
-        if not refit:
-            score_center, score_scatter = mean[:k], scatter[:k, :k]
-        rows = fits_well(errors, residual)
+    k, x = len(rotations), columns[:p]
+    stacked = np.concatenate([transformed(x, subspace.center, rotations), columns[p:]])
+    cutoff, center = chi_square(len(columns) - p, 0.975), subspace.center.copy()
+    mean, scatter = moments(stacked, subspace.regular)
+    score_center, score_scatter = mean[:k], scatter[:k, :k]
+    # Regress on the regular rows, and once more on all rows that fit that regression.
+    used = _regress(stacked, subspace.regular, mean, scatter, rotations, center, cutoff)[-1]
+    coef, intercept, residual, scale, rows = _regress(
+        stacked, used, *moments(stacked, used), rotations, center, cutoff
+    )
 
     fit = PLSFit(
         coef,
         intercept,
-        weights=weights.astype(np.float64),
-        scale=scale if len(errors) == 1 else None,
+        weights=used.astype(np.float64),
+        scale=scale if len(intercept) == 1 else None,
         n_components=k,
         center=center,
         rotations=rotations,
@@ -120,21 +131,43 @@ def robust_regression(columns: Floats, p: int, count: int, subspace: Subspace, h
         residual_scatter=residual,
         coverage=h,
     )
-    distances = orthogonal_distances(fit, columns)
-    fit.rejected = ~rows | (distances > orthogonal_cutoff(distances, h))
+    # The fit may be put into other units before anyone asks, so this takes it as it is now.
+    fit.rejected = partial(_rejected, x, center, rotations, loadings, score_scatter, rows, h)
     return fit
 
 
-@kernel
-def _least_squares(
-    stacked: Floats, mean: Floats, scatter: Floats, intercepts: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """Regress the last q variables on the first k, from their moments, and fill in `intercepts`.
+def _rejected(
+    x: Floats,
+    center: Floats,
+    rotations: Floats,
+    loadings: Floats,
+    score_scatter: Floats,
+    fitting: Flags,
+    h: int,
+    _fit: PLSFit,
+) -> Flags:
+    """The rows that are not `fitting`, or whose predictors lie far from the components' space."""
+    distances = subspace_distances(x, center, rotations, loadings, score_scatter.trace() ** 0.5)
+    return ~fitting | (distances > orthogonal_cutoff(distances, h))
 
-    Returns the slopes (k, q), every row's errors (q, n), and the responses' scatter.
+
+@kernel
+def _regress(
+    stacked: Floats,
+    rows: Flags,
+    mean: Floats,
+    scatter: Floats,
+    rotations: Floats,
+    center: Floats,
+    cutoff: float,
+) -> tuple[Floats, Floats, Floats, float, Flags]:
+    """Regress the responses on the scores above them, from the moments of the marked `rows`.
+
+    Returns what `regression` does, and the rows whose squared residual distance is within
+    `cutoff`. The responses in `center` are moved onto the fitted plane.
     """
-    (d, n), q = stacked.shape, len(intercepts)
-    k = d - q
+    (d, n), (k, p) = stacked.shape, rotations.shape
+    q = d - k
     root, independent, parts, slope = np.empty((d, d)), np.empty(d), np.empty(k), np.zeros(d)
     inverse_root(scatter, 1e-200, root, independent)
     slopes, errors, total = np.empty((k, q)), np.empty((q, n)), np.empty((q, q))
@@ -143,12 +176,21 @@ def _least_squares(
         for a in range(k):
             parts[a] *= independent[a]
         combine_rows(root, k, parts, slope)
-        intercepts[response] = mean[k + response] - dot(slope, mean)
+        intercept = center[p + response] = mean[k + response] - dot(slope, mean)
         for i in range(n):
-            errors[response, i] = stacked[k + response, i] - intercepts[response]
+            errors[response, i] = stacked[k + response, i] - intercept
         add_rows(stacked, k, slope, -1.0, errors[response])
         for a in range(k):
             slopes[a, response] = slope[a]
         for other in range(q):
             total[response, other] = scatter[k + response, k + other]
-    return slopes, errors, total
+    coef, intercepts, residual, scale = regression(
+        rotations, slopes, center, moments(errors, rows)[1], total
+    )
+    distances, fitting = (
+        squared_distances(errors, np.zeros(q), residual, 0.0),
+        np.empty(n, np.bool_),
+    )
+    for i in range(n):
+        fitting[i] = distances[i] <= cutoff
+    return coef, intercepts, residual, scale, fitting

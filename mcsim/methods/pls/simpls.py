@@ -9,15 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from mcsim.contracts import Floats
+from mcsim.kernels.eigen import small_eigen
 from mcsim.kernels.jit import kernel
-from mcsim.kernels.vectors import (
-    add_rows,
-    combine_rows,
-    dot,
-    normalise,
-    row_products,
-    symmetric_eigen,
-)
+from mcsim.kernels.vectors import add_rows, combine_rows, dot, normalise, row_products
 from mcsim.methods.pls.model import PLSFit
 
 # Shares of a variable's spread, and of its mean, that are rounding error.
@@ -167,7 +161,7 @@ def _leading_direction(cross: Floats, out: Floats) -> None:
     if q > 1:
         gram = np.empty((q, q))
         _gram(cross, 1.0, gram)
-        leading = symmetric_eigen(gram)[1][q - 1]
+        leading = small_eigen(gram)[1][q - 1]
         sign = 1.0 if dot(leading, mix) >= 0 else -1.0
         for response in range(q):
             mix[response] = sign * leading[response]

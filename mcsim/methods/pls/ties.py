@@ -18,10 +18,10 @@ def check_ties(sample: Sample, rows: Rows, fit: PLSFit, fits_groups: bool) -> No
 
     A method that `fits_groups` rejects one only for its rows' own faults, and is not refused.
     """
-    assert fit.rejected is not None
     columns, p, n = rows.columns, rows.p, rows.columns.shape[1]
     ties = ties_of(columns)
-    if ties.kinds.min() < Kind.CONTINUOUS:
+    if min(ties.kinds.tolist()) < Kind.CONTINUOUS:
+        assert fit.rejected is not None
         tied = (ties.kinds == Kind.DUMMY) | (ties.kinds == Kind.DISCRETE)
         # Of two values that fill half of the rows each, the usual one is that which the fit keeps.
         usual = ties_of(columns.compress(~fit.rejected, axis=1)).commonest
@@ -48,5 +48,5 @@ def check_ties(sample: Sample, rows: Rows, fit: PLSFit, fits_groups: bool) -> No
                 "robust fit may take the others for outliers and miss a real trend"
             )
             return
-    if fit.scale == 0 and fit.rejected.any() and ties.kinds[p] != Kind.CONSTANT:
+    if fit.scale == 0 and np.any(fit.rejected) and ties.kinds[p] != Kind.CONSTANT:
         warn("the rows that are kept lie exactly on the fitted plane, so the scale is 0")

@@ -3,9 +3,10 @@
 import numpy as np
 
 from mcsim.contracts import Floats
+from mcsim.kernels.eigen import small_eigen
 from mcsim.kernels.jit import kernel
 from mcsim.kernels.moments import cross_products, inverse_root, moments, squared_lengths
-from mcsim.kernels.vectors import combine_rows, dot, normalise, row_products, symmetric_eigen
+from mcsim.kernels.vectors import combine_rows, dot, normalise, row_products
 
 _MOST_STEPS = 30
 _MOST_HALVINGS = 20
@@ -23,7 +24,7 @@ def kurtosis_directions(white: Floats) -> Floats:
     for j in range(d):
         for i in range(n):
             on_sphere[j, i] = white[j, i] * lengths[i]
-    axes = symmetric_eigen(moments(on_sphere, np.ones(n, np.bool_))[1])[1]
+    axes = small_eigen(moments(on_sphere, np.ones(n, np.bool_))[1])[1]
 
     directions, projection, kurtoses = np.empty((2, d)), np.empty(n), np.empty(d)
     for j in range(d):
@@ -35,7 +36,7 @@ def kurtosis_directions(white: Floats) -> Floats:
         combine_rows(white, d, axes[best], projection)
         for i in range(n):
             projection[i] *= projection[i]
-        starts = symmetric_eigen(cross_products(white, np.zeros(d), projection))[1]
+        starts = small_eigen(cross_products(white, np.zeros(d), projection))[1]
         for j in range(d):
             directions[row, j] = starts[0 if row else d - 1, j]
         _climb(white, directions[row], sign)
@@ -106,7 +107,7 @@ def _newton_step(curvature: Floats, gradient: Floats) -> Floats:
         # Every eigenvalue is above the floor already, so the Cholesky factor gives the same step.
         row_products(root, d, gradient, parts)
     else:
-        values, root = symmetric_eigen(curvature)
+        values, root = small_eigen(curvature)
         row_products(root, d, gradient, parts)
         for j in range(d):
             parts[j] /= max(abs(values[j]), _LEAST_CURVATURE)

@@ -8,12 +8,12 @@ import numpy as np
 from mcsim.contracts import Flags, Floats
 from mcsim.kernels.draws import Stream, draw_next, stream_from
 from mcsim.kernels.jit import kernel
-from mcsim.kernels.lanes import WIDTH, load, splat, store
-from mcsim.kernels.moments import inverse_root, squared_distances
-from mcsim.kernels.products import accumulate
+from mcsim.kernels.lanes import WIDTH, any_lane, load, splat, store
+from mcsim.kernels.moments import inverse_root, moments, squared_distances
 from mcsim.kernels.ranks import mark_smallest
 from mcsim.kernels.sorting import empty_block
 from mcsim.methods.quantiles import chi_square
+from mcsim.methods.scatter.subsample import rows_to_search, surely_clean
 from mcsim.methods.validation import spread_rows
 
 _STARTS = 250
@@ -22,18 +22,46 @@ _FINALISTS = 10
 _MOST_STEPS = 100
 _GROUPS = 5
 _GROUP_ROWS = 300
+SUBSAMPLE = 5000
 
 
 def reweighted_mcd(scores: Floats, h: int, rng: np.random.Generator) -> Flags:
     """The rows that stay after reweighting the best subset of `h` rows.
 
     Location zero with the identity as scatter joins the best random starts in the final round.
+    On long data that round is on a subsample, and only its winner goes on to all rows.
     """
-    k = len(scores)
-    centers, scatters = _best(*_searched(scores, h, rng), _FINALISTS + 1)
-    centers[-1], scatters[-1] = 0.0, np.eye(k)
-    best = concentrate(scores, h, centers, scatters, _MOST_STEPS).argmin()
-    return _reweighted(scores, h, centers[best], scatters[best], k)
+    k, n = scores.shape
+    centers, scatters = _best(*_searched(scores, h, rng), _FINALISTS, 1)
+    rows = rows_to_search(n, k, SUBSAMPLE, rng)
+    part = scores if rows is None else scores.take(rows, axis=1)
+    best = concentrate(
+        part, surely_clean(h, n, part.shape[1]), centers, scatters, _MOST_STEPS
+    ).argmin()
+    center, scatter = centers[best], scatters[best]
+    if rows is not None:
+        center, scatter = _settled(scores, h, center, scatter)
+    return _reweighted(scores, h, center, scatter, k)
+
+
+def _settled(scores: Floats, h: int, center: Floats, scatter: Floats) -> tuple[Floats, Floats]:
+    """One estimate after C-steps, until they change it by much less than its sampling error."""
+    before = np.zeros(scores.shape[1], dtype=bool)
+    for _ in range(_MOST_STEPS):
+        distances = squared_distances(scores, center, scatter, 1.0)
+        nearest = distances <= _of_rank(distances, h)
+        center, scatter = moments(scores, nearest)
+        if np.count_nonzero(nearest != before) ** 2 <= h:
+            break
+        before = nearest
+    return center, scatter
+
+
+def _of_rank(values: Floats, h: int) -> float:
+    """The h-th smallest value."""
+    copy = values.copy()
+    copy.partition(h - 1)
+    return copy.item(h - 1)
 
 
 def mcd_from_origin(scores: Floats) -> Flags:
@@ -61,7 +89,7 @@ def rank_of(scatter: Floats) -> int:
 def _reweighted(scores: Floats, h: int, center: Floats, scatter: Floats, rank: int) -> Flags:
     n = scores.shape[1]
     distances = squared_distances(scores, center, scatter, 1.0)
-    consistency = np.partition(distances, h - 1)[h - 1] / chi_square(rank, h / n) if h < n else 1.0
+    consistency = _of_rank(distances, h) / chi_square(rank, h / n) if h < n else 1.0
     return distances <= consistency * chi_square(rank, 0.975)
 
 
@@ -82,17 +110,33 @@ def _searched(scores: Floats, h: int, rng: np.random.Generator) -> tuple[Floats,
         return stepped(scores, _STARTS)
     groups = rng.choice(n, (_GROUPS, size), replace=False)
     searches = (stepped(scores.take(rows, 1), _STARTS // _GROUPS) for rows in groups)
-    kept = [_best(*search, _FINALISTS) for search in searches]
+    kept = [_best(*search, _FINALISTS, 0) for search in searches]
     centers, scatters = map(np.concatenate, zip(*kept, strict=True))
     pooled, covered = scores.take(groups.ravel(), 1), -(-h * groups.size // n)
     return centers, scatters, concentrate(pooled, covered, centers, scatters, _FIRST_STEPS)
 
 
+@kernel
 def _best(
-    centers: Floats, scatters: Floats, determinants: Floats, count: int
+    centers: Floats, scatters: Floats, determinants: Floats, count: int, origins: int
 ) -> tuple[Floats, Floats]:
-    order = determinants.argsort()[:count]
-    return centers.take(order, axis=0), scatters.take(order, axis=0)
+    """The `count` estimates with the least `determinants`, which this overwrites.
+
+    After them come as many `origins`: location zero with the identity as scatter.
+    """
+    k = centers.shape[1]
+    best_centers, best_scatters = np.empty((count + origins, k)), np.empty((count + origins, k, k))
+    for place in range(count + origins):
+        best, least = 0, np.inf
+        for start in range(len(determinants)):
+            if determinants[start] < least:
+                best, least = start, determinants[start]
+        determinants[best] = np.inf
+        for a in range(k):
+            best_centers[place, a] = centers[best, a] if place < count else 0.0
+            for b in range(k):
+                best_scatters[place, a, b] = scatters[best, a, b] if place < count else a == b
+    return best_centers, best_scatters
 
 
 @kernel
@@ -105,12 +149,12 @@ def random_starts(scores: Floats, h: int, count: int, stream: Stream) -> tuple[F
         rows[i] = i
     root, independent = np.empty((k, k)), np.empty(k)
     for start in range(count):
-        center, scatter = centers[start], scatters[start]
+        scatter = scatters[start]
         for taken in range(h):
             row, share = draw_next(stream, rows, taken), 1 / (taken + 1)
             for a in range(k):
-                offset[a] = scores[a, row] - center[a]
-                center[a] += offset[a] * share
+                offset[a] = scores[a, row] - centers[start, a]
+                centers[start, a] += offset[a] * share
                 for b in range(a + 1):
                     updated = (scatter[a, b] + offset[a] * offset[b] * share) * (1 - share)
                     scatter[a, b] = scatter[b, a] = updated
@@ -132,55 +176,75 @@ def concentrate(scores: Floats, h: int, centers: Floats, scatters: Floats, steps
     """
     k, n = scores.shape
     count = len(centers)
-    determinants = np.empty(count)
-    nearest, work = empty_block(n), empty_block(n + 1)
-    roots, means, sums = empty_block(k * k), empty_block(k), empty_block(k)
-    root, independent = np.empty((k, k)), np.empty(k)
+    determinants = np.empty(count + WIDTH)
+    nearest, work = empty_block(n), empty_block(max(n + 1, k))
+    center, independent = empty_block(k), empty_block(k)
+    scatter, root = np.empty((k, k, WIDTH)), np.empty((k, k, WIDTH))
     for first in range(0, count, WIDTH):
-        lanes = min(WIDTH, count - first)
-        for step in range(steps + 1):
-            falling = False
-            for lane in range(lanes):
-                determinant = inverse_root(scatters[first + lane], 1.0, root, independent)
-                falling |= step < 2 or determinant < determinants[first + lane]
-                determinants[first + lane] = determinant
-                # Spare lanes repeat the last estimate.
-                for copy in range(lane, WIDTH if lane == lanes - 1 else lane + 1):
-                    for a in range(k):
-                        middle = 0.0
-                        for b in range(a + 1):
-                            roots[a * k + b, copy] = root[a, b]
-                            middle += root[a, b] * centers[first + lane, b]
-                        means[a, copy] = middle
-            if step == steps or not falling:
-                break
-            _squared_distances(scores, roots, means, nearest)
-            mark_smallest(nearest, n, h, work)
-            accumulate(scores, k, nearest, means)
+        for lane in range(WIDTH):
+            # Spare lanes repeat the last estimate.
+            estimate = min(first + lane, count - 1)
             for a in range(k):
-                mean = load(means, a) / h
-                for i in range(n):
-                    store(work, i, load(nearest, i) * (scores[a, i] - mean))
-                accumulate(scores, a + 1, work, sums)
-                for lane in range(lanes):
-                    centers[first + lane, a] = means[a, lane] / h
-                    for b in range(a + 1):
-                        covariance = sums[b, lane] / h
-                        scatters[first + lane, a, b] = scatters[first + lane, b, a] = covariance
-    return determinants
+                center[a, lane] = centers[estimate, a]
+                for b in range(a + 1):
+                    scatter[a, b, lane] = scatters[estimate, a, b]
+        determinant = inverse_root(scatter, 1.0, root, independent)
+        for step in range(steps):
+            _squared_distances(scores, center, root, work, nearest)
+            mark_smallest(nearest, n, h, work)
+            _moments_of_marked(scores, nearest, h, center, scatter)
+            before, determinant = determinant, inverse_root(scatter, 1.0, root, independent)
+            if step and not any_lane(determinant < before):
+                break
+        store(determinants, first, determinant)
+        for lane in range(min(WIDTH, count - first)):
+            for a in range(k):
+                centers[first + lane, a] = center[a, lane]
+                for b in range(k):
+                    scatters[first + lane, a, b] = scatter[max(a, b), min(a, b), lane]
+    return determinants[:count]
 
 
 @kernel
-def _squared_distances(scores: Floats, roots: Floats, middles: Floats, out: Floats) -> None:
-    """Set out[i] to ‖root @ scores[:, i] - middle‖² in each lane, four rows at a time."""
+def _moments_of_marked(
+    scores: Floats, marks: Floats, h: int, center: Floats, scatter: Floats
+) -> None:
+    """Set each lane's mean, and the lower half of its covariance, from its `h` marked rows."""
     k, n = scores.shape
+    for a in range(k):
+        # Three sums at a time, since each must wait for its previous term.
+        for b in range(0, a + 1, 3):
+            b1, b2 = min(b + 1, a), min(b + 2, a)
+            total = sum0 = sum1 = sum2 = splat(0.0)
+            for i in range(n):
+                part = load(marks, i) * scores[a, i]
+                total, sum0 = total + part, sum0 + part * scores[b, i]
+                sum1, sum2 = sum1 + part * scores[b1, i], sum2 + part * scores[b2, i]
+            mean = total / h
+            store(center, a, mean)
+            store(scatter, (a, b), sum0 / h - mean * load(center, b))
+            store(scatter, (a, b1), sum1 / h - mean * load(center, b1))
+            store(scatter, (a, b2), sum2 / h - mean * load(center, b2))
+
+
+@kernel
+def _squared_distances(
+    scores: Floats, center: Floats, root: Floats, middles: Floats, out: Floats
+) -> None:
+    """Set out[i] to ‖root @ (scores[:, i] - center)‖² in each lane. `middles` is work space."""
+    k, n = scores.shape
+    for a in range(k):
+        middle = splat(0.0)
+        for b in range(a + 1):
+            middle += load(root, (a, b)) * load(center, b)
+        store(middles, a, middle)
     for i in range(0, n, 4):
         i1, i2, i3 = min(i + 1, n - 1), min(i + 2, n - 1), min(i + 3, n - 1)
         sum0 = sum1 = sum2 = sum3 = splat(0.0)
         for a in range(k):
             part0 = part1 = part2 = part3 = load(middles, a)
             for b in range(a + 1):
-                entry = load(roots, a * k + b)
+                entry = load(root, (a, b))
                 part0 -= scores[b, i] * entry
                 part1 -= scores[b, i1] * entry
                 part2 -= scores[b, i2] * entry

@@ -6,7 +6,18 @@ import numpy as np
 
 from mcsim.contracts import Floats, Integers
 from mcsim.kernels.jit import kernel
-from mcsim.kernels.lanes import WIDTH, Lanes, load, maximum, minimum, splat, sqrt, store, where
+from mcsim.kernels.lanes import (
+    WIDTH,
+    Lanes,
+    lane_max,
+    load,
+    maximum,
+    minimum,
+    splat,
+    sqrt,
+    store,
+    where,
+)
 from mcsim.kernels.products import fill_lanes, project
 from mcsim.kernels.ranks import median_and_spread
 from mcsim.kernels.sorting import empty_block
@@ -51,10 +62,7 @@ def largest_lane(block: Floats) -> Floats:
     """The maximum of each row of a block."""
     largest = np.empty(len(block))
     for i in range(len(block)):
-        value = block[i, 0]
-        for lane in range(1, WIDTH):
-            value = max(value, block[i, lane])
-        largest[i] = value
+        largest[i] = lane_max(load(block, i))
     return largest
 
 

@@ -4,19 +4,45 @@ import numpy as np
 
 from mcsim.contracts import Flags, Floats, Integers
 from mcsim.kernels.draws import Stream, draw_subsets, stream_from
-from mcsim.kernels.moments import inverse_root, moments, squared_distances
+from mcsim.kernels.jit import kernel
+from mcsim.kernels.moments import inverse_root, moments, squared_distances, transformed
+from mcsim.kernels.vectors import combine_rows
 from mcsim.methods.quantiles import chi_square
 from mcsim.methods.scatter.kurtosis import kurtosis_directions
 from mcsim.methods.scatter.outlyingness import hyperplane_directions, outlyingness
+from mcsim.methods.scatter.subsample import rows_to_search
+
+_SUBSAMPLE = 1500
 
 
 def pena_prieto(standard: Floats, p: int, rng: np.random.Generator) -> Flags:
-    """The rows to keep of `standard` (d, n), which is `p` predictors and then responses."""
+    """The rows to keep of `standard` (d, n), which is `p` predictors and then responses.
+
+    On long data steps I and II see a subsample, and step III all rows.
+    """
+    d, n = standard.shape
+    kept = np.zeros(n, dtype=bool)
+    if (searched := rows_to_search(n, d, _SUBSAMPLE, rng)) is None:
+        kept[_trim(standard, p, stream_from(rng))] = True
+    else:
+        kept[searched[_trim(standard.take(searched, axis=1), p, stream_from(rng))]] = True
+    if (missing := _final_floor(n, d) - np.count_nonzero(kept)) > 0:
+        distances = squared_distances(standard, *moments(standard, kept), 1.0)
+        distances[kept] = np.inf
+        kept[distances.argpartition(missing - 1)[:missing]] = True
+    _readmit(standard, kept, chi_square(d, 0.99))
+    return kept
+
+
+def _final_floor(n: int, d: int) -> int:
+    return max((n + d + 1) // 2, 2 * d)
+
+
+def _trim(standard: Floats, p: int, stream: Stream) -> Integers:
+    """The rows that are left after passes that each drop the outlying ones."""
     d, n = standard.shape
     cutoff = 3.05 + 0.081 * d
-    final_floor = max((n + d + 1) // 2, 2 * d)
-    working_floor = min(2 * d, max(d + 2, n // 4))
-    stream = stream_from(rng)
+    final_floor, working_floor = _final_floor(n, d), min(2 * d, max(d + 2, n // 4))
     rows = np.arange(n)
     while len(rows) > final_floor:
         scores = _pass_outlyingness(standard.take(rows, axis=1), p, stream)
@@ -24,25 +50,20 @@ def pena_prieto(standard: Floats, p: int, rng: np.random.Generator) -> Flags:
         if len(within) == len(rows):
             break
         rows = within if len(within) > working_floor else rows[scores.argsort()[:working_floor]]
-    kept = np.zeros(n, dtype=bool)
-    kept[rows] = True
-    return _readmit(standard, kept, final_floor)
+    return rows
 
 
 def _pass_outlyingness(standard: Floats, p: int, stream: Stream) -> Floats:
     """Steps I and II: outlyingness over two kurtosis directions and 10 d stratified ones."""
     d, n = standard.shape
-    center, scatter = moments(standard, np.ones(n, dtype=bool))
-    root, independent = np.empty((d, d)), np.empty(d)
-    inverse_root(scatter, 1.0, root, independent)
-    if not independent.all():
+    white, root, independent = _whitened(standard)
+    if (rank := np.count_nonzero(independent)) < d:
         # These rows lie in a subspace, so the search goes on inside it.
-        varying = independent > 0
-        if not varying.any():
+        if not rank:
             return np.zeros(n)
+        varying = independent > 0
         return _pass_outlyingness(standard[varying], int(varying[:p].sum()), stream)
-    white = root @ (standard - center[:, None])
-    extremes = kurtosis_directions(white) @ root
+    extremes = kurtosis_directions(white).dot(root)
     # Hyperplanes are affine equivariant, so they need no whitening.
     normals = hyperplane_directions(
         standard, 10 * d, lambda count: stratified_subsets(white, count, stream)
@@ -50,27 +71,48 @@ def _pass_outlyingness(standard: Floats, p: int, stream: Stream) -> Floats:
     return outlyingness(standard, p, np.concatenate([extremes, normals]), (n - 1) // 2, n // 2)
 
 
+@kernel
+def _whitened(standard: Floats) -> tuple[Floats, Floats, Floats]:
+    """The rows whitened by their own moments, with the root and flags of `inverse_root`."""
+    d, n = standard.shape
+    center, scatter = moments(standard, np.ones(n, np.bool_))
+    root, independent = np.empty((d, d)), np.empty(d)
+    inverse_root(scatter, 1.0, root, independent)
+    return transformed(standard, center, root), root, independent
+
+
 def stratified_subsets(white: Floats, count: int, stream: Stream) -> Integers:
     """Subsets of d rows, each from 2 d that are neighbours along the line through two rows."""
     d, n = white.shape
     strata = n // (2 * d)
     pairs = draw_subsets(stream, np.arange(n)[None], -(-count // strata), 2)
-    ends = white.take(pairs.T, axis=1)
-    orders = ((ends[:, 0] - ends[:, 1]).T @ white).argsort(axis=1)
+    orders = _along_pairs(white, pairs).argsort(axis=1)
     return draw_subsets(stream, orders[:, : strata * 2 * d].reshape(-1, 2 * d), count, d)
 
 
-def _readmit(standard: Floats, kept: Flags, floor: int) -> Flags:
-    """Step III: bring back the dropped rows that lie near those kept."""
-    cutoff = chi_square(len(standard), 0.99)
-    while True:
-        distances = squared_distances(standard, *moments(standard, kept), 1.0)
-        distances[kept] = np.inf
-        missing = floor - np.count_nonzero(kept)
-        if missing > 0:
-            returning = distances.argsort()[:missing]
-        else:
-            returning = (distances <= cutoff).nonzero()[0]
-        if not len(returning):
-            return kept
-        kept[returning] = True
+@kernel
+def _along_pairs(white: Floats, pairs: Integers) -> Floats:
+    """The projections of all rows on the difference of each pair of them."""
+    d, n = white.shape
+    projections, difference = np.empty((len(pairs), n)), np.empty(d)
+    for pair in range(len(pairs)):
+        for j in range(d):
+            difference[j] = white[j, pairs[pair, 0]] - white[j, pairs[pair, 1]]
+        combine_rows(white, d, difference, projections[pair])
+    return projections
+
+
+@kernel
+def _readmit(standard: Floats, kept: Flags, cutoff: float) -> None:
+    """Step III: bring back the dropped rows that lie near those kept, until there are no more.
+
+    On long data, a round that brings back at most one row in 10,000 is the last.
+    """
+    returned = len(kept)
+    while returned > (len(kept) - 1) // 10_000:
+        center, scatter = moments(standard, kept)
+        distances, returned = squared_distances(standard, center, scatter, 1.0), 0
+        for i in range(len(kept)):
+            returns = (distances[i] <= cutoff) & (not kept[i])
+            kept[i] |= returns
+            returned += returns

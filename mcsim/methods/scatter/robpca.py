@@ -6,14 +6,18 @@ import numpy as np
 
 from mcsim.contracts import Flags, Floats
 from mcsim.kernels.draws import Stream, draw_below, stream_from
+from mcsim.kernels.eigen import small_eigen
 from mcsim.kernels.jit import kernel
-from mcsim.kernels.moments import NEGLIGIBLE_VARIANCE, moments, squared_distances, squared_lengths
-from mcsim.kernels.vectors import symmetric_eigen
+from mcsim.kernels.moments import NEGLIGIBLE_VARIANCE, moments, squared_distances, transformed
+from mcsim.kernels.vectors import combine_rows
 from mcsim.methods.quantiles import chi_square
-from mcsim.methods.scatter.mcd import reweighted_mcd
+from mcsim.methods.scatter.mcd import SUBSAMPLE, reweighted_mcd
+from mcsim.methods.scatter.subsample import rows_to_search, surely_clean
 from mcsim.methods.scatter.univariate_mcd import mcd_outlyingness, orthogonal_cutoff
 
 _PAIRS = 250
+# With more variables than this, LAPACK finds eigenvectors sooner.
+_MOST_SMALL = 30
 
 # A length that is this small a share of the data's extent is rounding error.
 _NEGLIGIBLE_LENGTH = 1e-11
@@ -29,34 +33,65 @@ class Subspace(NamedTuple):
 
 
 def robpca(columns: Floats, k: int, h: int, rng: np.random.Generator) -> Subspace:
-    """The robust subspace of `k` dimensions, or fewer if the `h` best rows span fewer."""
-    n = columns.shape[1]
-    core = np.zeros(n, dtype=bool)
-    outlyingness = mcd_outlyingness(columns, pair_directions(columns, rng), h)
-    core[outlyingness.argpartition(h - 1)[:h]] = True
-    center, deviations, axes = principal_axes(columns, core, k)
-    k = int(np.count_nonzero(deviations > _NEGLIGIBLE_LENGTH * deviations[0]))
-    deviations, axes = deviations[:k], axes[:k]
+    """The robust subspace of `k` dimensions, or fewer if the `h` best rows span fewer.
 
-    distances = subspace_distances(columns - center[:, None], axes, axes, deviations[0])
-    if distances.any():
-        near = distances <= orthogonal_cutoff(distances, h)
-        center, _, axes = principal_axes(columns, near, k)
+    On long data the least outlying rows are sought in a subsample. The subspace is then refitted
+    to all rows twice, since the first time leaves a trace of the subsample's error.
+    """
+    d, n = columns.shape
+    searched = rows_to_search(n, d, SUBSAMPLE, rng)
+    part = columns if searched is None else columns.take(searched, axis=1)
+    core = _least_outlying(part, surely_clean(h, n, part.shape[1]), rng)
+    center, deviations, axes = principal_axes(part, core, k)
+    extent = deviations.item(0)
+    if not deviations[-1] > _NEGLIGIBLE_LENGTH * extent:
+        k = int(np.count_nonzero(deviations > _NEGLIGIBLE_LENGTH * extent))
+        deviations, axes = deviations[:k], axes[:k]
 
-    scores = (axes / deviations[:, None]) @ (columns - center[:, None])
+    for _ in range(1 if searched is None else 2):
+        distances = subspace_distances(columns, center, axes, axes, extent)
+        if any_outside := np.count_nonzero(distances):
+            center, _, axes = principal_axes(
+                columns, distances <= orthogonal_cutoff(distances, h), k
+            )
+
+    scores = transformed(columns, center, axes / deviations[:, None])
     kept = reweighted_mcd(scores, h, rng)
     score_center, scatter = moments(scores, kept)
-    center = center + (score_center * deviations) @ axes
-    variances, rotation = symmetric_eigen(scatter)
-    variances[variances < NEGLIGIBLE_VARIANCE * variances[-1]] = 0.0
-    factor = axes.T @ (deviations[:, None] * rotation.T * np.sqrt(variances))
+    center, factor = _in_own_coordinates(score_center, scatter, center, deviations, axes)
 
     regular = squared_distances(scores, score_center, scatter, 1.0) <= chi_square(k, 0.975)
-    if distances.any():
-        distances = subspace_distances(columns - center[:, None], axes, axes, deviations[0])
+    if any_outside:
+        distances = subspace_distances(columns, center, axes, axes, extent)
         regular &= distances <= orthogonal_cutoff(distances, h)
     # In very small samples the two tests may leave too few rows to regress on.
     return Subspace(center, factor, regular if np.count_nonzero(regular) > k else kept)
+
+
+def _least_outlying(columns: Floats, h: int, rng: np.random.Generator) -> Flags:
+    outlyingness = mcd_outlyingness(columns, pair_directions(columns, rng), h)
+    core = np.zeros(len(outlyingness), dtype=bool)
+    core[outlyingness.argpartition(h - 1)[:h]] = True
+    return core
+
+
+@kernel
+def _in_own_coordinates(
+    score_center: Floats, scatter: Floats, origin: Floats, deviations: Floats, axes: Floats
+) -> tuple[Floats, Floats]:
+    """The location and scatter's factor, from those of the scores along `axes` / `deviations`."""
+    k, d = axes.shape
+    variances, rotation = small_eigen(scatter)
+    center, factor = np.empty(d), np.zeros((d, k))
+    for j in range(d):
+        center[j] = origin[j]
+        for a in range(k):
+            center[j] += score_center[a] * deviations[a] * axes[a, j]
+            if variances[a] >= NEGLIGIBLE_VARIANCE * variances[k - 1]:
+                for b in range(k):
+                    factor[j, a] += axes[b, j] * deviations[b] * rotation[a, b]
+                factor[j, a] *= np.sqrt(variances[a])
+    return center, factor
 
 
 def pair_directions(columns: Floats, rng: np.random.Generator) -> Floats:
@@ -88,8 +123,12 @@ def _pair_differences(columns: Floats, stream: Stream) -> Floats:
 def principal_axes(columns: Floats, rows: Flags, k: int) -> tuple[Floats, Floats, Floats]:
     """The marked rows' mean, and their `k` largest standard deviations with the axes as rows."""
     center, scatter = moments(columns, rows)
-    variances, axes = symmetric_eigen(scatter)
-    variances, axes = variances[::-1][:k], axes[::-1][:k]
+    if len(scatter) <= _MOST_SMALL:
+        variances, axes = small_eigen(scatter)
+    else:
+        variances, transposed = np.linalg.eigh(scatter)
+        axes = transposed.T
+    variances, axes = variances[: -k - 1 : -1], axes[: -k - 1 : -1]
     if variances[-1] > 1e-6 * variances[0]:
         return center, np.sqrt(variances), axes.copy()
     # A covariance keeps only half of the digits, too few for axes as short as these.
@@ -98,21 +137,28 @@ def principal_axes(columns: Floats, rows: Flags, k: int) -> tuple[Floats, Floats
     return center, lengths[:k] / np.sqrt(len(centred) - 1), axes[:k].copy()
 
 
-def subspace_distances(centred: Floats, axes: Floats, loadings: Floats, extent: float) -> Floats:
-    """How far each row z lies from loadingsᵀ (axes z); zero where that is rounding error."""
-    if len(axes) == len(centred):
-        return np.zeros(centred.shape[1])
-    return _gaps(centred, loadings.T.dot(axes.dot(centred)), extent)
+def subspace_distances(
+    columns: Floats, center: Floats, axes: Floats, loadings: Floats, extent: float
+) -> Floats:
+    """How far each centred row z lies from loadingsᵀ (axes z); 0 where that is rounding error."""
+    if len(axes) == len(columns):
+        return np.zeros(columns.shape[1])
+    return _gaps(columns, center, transformed(columns, center, axes), loadings.T.copy(), extent)
 
 
 @kernel
-def _gaps(rows: Floats, fitted: Floats, extent: float) -> Floats:
-    lengths = squared_lengths(fitted)
-    for j in range(len(rows)):
-        for i in range(len(lengths)):
-            fitted[j, i] -= rows[j, i]
-    gaps = squared_lengths(fitted)
-    for i in range(len(gaps)):
+def _gaps(
+    columns: Floats, center: Floats, scores: Floats, loadings: Floats, extent: float
+) -> Floats:
+    d, n = columns.shape
+    fitted, lengths, gaps = np.empty(n), np.zeros(n), np.zeros(n)
+    for j in range(d):
+        combine_rows(scores, len(scores), loadings[j], fitted)
+        middle = center[j]
+        for i in range(n):
+            lengths[i] += fitted[i] ** 2
+            gaps[i] += (columns[j, i] - middle - fitted[i]) ** 2
+    for i in range(n):
         real = gaps[i] > _NEGLIGIBLE_LENGTH**2 * (lengths[i] + extent**2)
         gaps[i] = np.sqrt(gaps[i]) if real else 0.0
     return gaps

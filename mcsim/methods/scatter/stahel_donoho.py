@@ -7,9 +7,11 @@ import numpy as np
 from mcsim.contracts import Flags, Floats
 from mcsim.errors import InputError
 from mcsim.kernels.draws import draw_subsets, stream_from
+from mcsim.kernels.jit import kernel
 from mcsim.kernels.moments import cross_products, squared_distances, weighted_mean
 from mcsim.methods.inputs import warn
 from mcsim.methods.quantiles import chi_square, normal
+from mcsim.methods.scatter.decisive import decisive_directions
 from mcsim.methods.scatter.outlyingness import hyperplane_directions, outlyingness
 
 Weights: TypeAlias = Literal["smooth", "huber"]
@@ -47,13 +49,18 @@ def stahel_donoho(
     d, n = standard.shape
     vectors = _draw_directions(standard, unit, rng, directions, count)
     cutoff = chi_square(d, 0.95)
+
+    def measured(low: int, high: int) -> Floats:
+        decisive = decisive_directions(standard, vectors, low, high)
+        return outlyingness(standard, p, decisive, low, high)
+
     if weights == "huber":
-        squares = outlyingness(standard, p, vectors, (n - 1) // 2, n // 2) ** 2 / cutoff
+        squares = measured((n - 1) // 2, n // 2) ** 2 / cutoff
         location = spread = 1 / np.maximum(squares, 1.0)
     else:
         low, high = d - 1 + (n + 1) // 2, d - 1 + (n + 2) // 2
         consistency = normal((1 + low / n) / 2)
-        squares = (outlyingness(standard, p, vectors, low - 1, high - 1) * consistency) ** 2
+        squares = (measured(low - 1, high - 1) * consistency) ** 2
         if np.count_nonzero(squares < cutoff) <= d:
             warn(
                 f"nearly all of the {n} rows are outlying, as when they are few, tied or in "
@@ -64,13 +71,28 @@ def stahel_donoho(
         location = ramp * ramp * (3 - 2 * ramp)
         spread = location * location
 
-    center = weighted_mean(standard, location)
-    spread = spread / spread.sum()
-    distances = squared_distances(standard, center, cross_products(standard, center, spread), 1.0)
-    ordered = np.sort(distances)
-    inflation = (ordered[(n - 1) // 2] + ordered[n // 2]) / 2 / chi_square(d, 0.5)
+    spread, distances = _shares_and_distances(standard, location, spread)
+    ordered = distances.copy()
+    ordered.sort()
+    inflation = (ordered.item((n - 1) // 2) + ordered.item(n // 2)) / 2 / chi_square(d, 0.5)
     rejected = distances > inflation * chi_square(d, 0.975) if weights == "huber" else location == 0
     return Weighting(location, spread * inflation, rejected)
+
+
+@kernel
+def _shares_and_distances(
+    standard: Floats, location: Floats, spread: Floats
+) -> tuple[Floats, Floats]:
+    """The weights `spread` as shares of their sum, and the squared distances that they lead to."""
+    shares, total = np.empty(len(spread)), 0.0
+    for i in range(len(spread)):
+        total += spread[i]
+    for i in range(len(spread)):
+        shares[i] = spread[i] / total
+    center = weighted_mean(standard, location)
+    return shares, squared_distances(
+        standard, center, cross_products(standard, center, shares), 1.0
+    )
 
 
 def _draw_directions(
@@ -79,7 +101,7 @@ def _draw_directions(
     d, n = standard.shape
     if kind == "gaussian":
         # These are not affine equivariant, so they are drawn in the data's own units.
-        return rng.standard_normal((count, d)) * (unit / unit.max())
+        return rng.standard_normal((count, d)).dot(np.diag(unit / max(unit.tolist())))
     stream, rows = stream_from(rng), np.arange(n)[None]
     vectors = hyperplane_directions(standard, count, lambda m: draw_subsets(stream, rows, m, d))
     if len(vectors) < count / 10:

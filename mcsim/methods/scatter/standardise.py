@@ -5,7 +5,7 @@ import numpy as np
 from mcsim.contracts import Flags, Floats
 from mcsim.errors import InputError
 from mcsim.kernels.jit import kernel
-from mcsim.kernels.moments import cross_products, inverse_root, squared_lengths
+from mcsim.kernels.moments import centred, cross_products, inverse_root, squared_lengths
 from mcsim.methods.columns import median_and_unit
 
 
@@ -22,18 +22,38 @@ def robust_frame(columns: Floats) -> tuple[Floats, Floats]:
     return median, unit
 
 
+@kernel
+def standardised(columns: Floats, origin: Floats, unit: Floats) -> Floats:
+    """(z - origin) / unit for each row z."""
+    standard = centred(columns, origin)
+    for j in range(len(standard)):
+        divisor = unit[j]
+        for i in range(standard.shape[1]):
+            standard[j, i] /= divisor
+    return standard
+
+
+@kernel
 def independent_variables(standard: Floats) -> Flags:
     """Which standardised variables are not linear functions of those before them.
 
     Rows are shrunk towards a central one, which keeps their span but stops a wild row from
     making every other look like rounding error.
     """
-    lengths = squared_lengths(standard)
-    origin = standard[:, lengths.argmin()].copy()
-    scatter = cross_products(standard, origin, 1 / (lengths + len(standard)))
-    independent = np.empty(len(standard))
-    inverse_root(scatter, 1e-6, np.empty_like(scatter), independent)
-    return independent > 0
+    d, n = standard.shape
+    lengths, central = squared_lengths(standard), 0
+    weights, origin = np.empty(n), np.empty(d)
+    for i in range(n):
+        weights[i] = 1 / (lengths[i] + d)
+        if lengths[i] < lengths[central]:
+            central = i
+    for j in range(d):
+        origin[j] = standard[j, central]
+    independent, flags = np.empty(d), np.empty(d, np.bool_)
+    inverse_root(cross_products(standard, origin, weights), 1e-6, np.empty((d, d)), independent)
+    for j in range(d):
+        flags[j] = independent[j] > 0
+    return flags
 
 
 @kernel

@@ -1,12 +1,24 @@
 """The reweighted minimum covariance determinant (MCD) estimator in one dimension."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
 from mcsim.contracts import Floats
 from mcsim.kernels.jit import kernel
-from mcsim.kernels.lanes import WIDTH, Lanes, load, maximum, splat, sqrt, store, where
+from mcsim.kernels.lanes import (
+    WIDTH,
+    Lanes,
+    entry,
+    like,
+    load,
+    maximum,
+    set_entry,
+    sqrt,
+    store,
+    where,
+)
 from mcsim.kernels.products import fill_lanes, project
 from mcsim.kernels.ranks import deviation_of_rank
 from mcsim.kernels.sorting import empty_block, sort_lanes
@@ -16,7 +28,9 @@ from mcsim.methods.scatter.outlyingness import largest_lane
 
 def univariate_mcd(values: Floats, h: int) -> tuple[float, float]:
     """The location and standard deviation from the `h` closest values, which must be over half."""
-    return _of_one_vector(values[None], h, _reach(h, len(values)))
+    n, ordered = len(values), values.astype(np.float64)
+    ordered.sort()
+    return _of_sorted(ordered, n, h, _reach(h, n), np.empty(2 * (n - h + 1)))
 
 
 def orthogonal_cutoff(distances: Floats, h: int) -> float:
@@ -31,21 +45,10 @@ def mcd_outlyingness(columns: Floats, directions: Floats, h: int) -> Floats:
     return _outlyingness(columns, directions, h, _reach(h, columns.shape[1]))
 
 
+@lru_cache(maxsize=256)
 def _reach(h: int, n: int) -> float:
     """Reweighting keeps the values within this multiple of the h-th smallest deviation."""
     return math.sqrt(chi_square(1, 0.975) / chi_square(1, h / n)) if h < n else 2.0
-
-
-@kernel
-def _of_one_vector(values: Floats, h: int, reach: float) -> tuple[float, float]:
-    n = values.shape[1]
-    block = empty_block(n + 1)
-    fill_lanes(values, 0, block)
-    sort_lanes(block, n, block)
-    location, deviation = _of_sorted_lanes(block, n, h, reach, empty_block(2 * (n - h + 1)))
-    store(block, 0, location)
-    store(block, 1, deviation)
-    return block[0, 0], block[1, 0]
 
 
 @kernel
@@ -59,7 +62,7 @@ def _outlyingness(columns: Floats, directions: Floats, h: int, reach: float) -> 
         fill_lanes(directions, first, block)
         project(columns, d, block, projections)
         sort_lanes(projections, n, ordered)
-        location, deviation = _of_sorted_lanes(ordered, n, h, reach, work)
+        location, deviation = _of_sorted(ordered, n, h, reach, work)
         factor = where(deviation > 0, 1 / deviation, 0.0)
         for i in range(n):
             score = abs(load(projections, i) - location) * factor
@@ -68,35 +71,34 @@ def _outlyingness(columns: Floats, directions: Floats, h: int, reach: float) -> 
 
 
 @kernel
-def _of_sorted_lanes(
-    ordered: Floats, n: int, h: int, reach: float, work: Floats
-) -> tuple[Lanes, Lanes]:
+def _of_sorted(ordered: Floats, n: int, h: int, reach: float, work: Floats) -> tuple[Lanes, Lanes]:
+    """The location and deviation of one sorted vector, or of each lane of a sorted block."""
     # Every run of h values holds the pivot. Its sums grow outwards from there and nothing is
     # subtracted, so a huge value spoils only the runs that contain it.
     runs = n - h + 1
-    pivot = load(ordered, runs - 1)
-    total = squares = splat(0.0)
+    pivot = entry(ordered, runs - 1)
+    total = squares = like(pivot, 0.0)
     for first in range(runs - 1, -1, -1):
-        value = load(ordered, first) - pivot
+        value = entry(ordered, first) - pivot
         total, squares = total + value, squares + value * value
-        store(work, 2 * first, total)
-        store(work, 2 * first + 1, squares)
-    total = squares = raw = splat(0.0)
-    least = splat(np.inf)
+        set_entry(work, 2 * first, total)
+        set_entry(work, 2 * first + 1, squares)
+    total = squares = raw = like(pivot, 0.0)
+    least = like(pivot, np.inf)
     for last in range(runs - 1, n):
-        value = load(ordered, last) - pivot
+        value = entry(ordered, last) - pivot
         total, squares = total + value, squares + value * value
         if last >= h - 1:
             first = last - h + 1
-            mean = (total + load(work, 2 * first)) * (1 / h)
-            spread = squares + load(work, 2 * first + 1) - h * mean * mean
+            mean = (total + entry(work, 2 * first)) * (1 / h)
+            spread = squares + entry(work, 2 * first + 1) - h * mean * mean
             raw, least = where(spread < least, mean, raw), where(spread < least, spread, least)
     raw += pivot
 
     radius = deviation_of_rank(ordered, n, raw, h - 1) * reach
-    count = total = squares = splat(0.0)
+    count = total = squares = like(pivot, 0.0)
     for i in range(n):
-        value = load(ordered, i) - raw
+        value = entry(ordered, i) - raw
         near = abs(value) <= radius
         value = where(near, value, 0.0)
         count, total, squares = count + where(near, 1, 0), total + value, squares + value * value
