@@ -78,4 +78,6 @@ def _bootstrap(
     hat = Hat.of(design, design.prior)
     unseen = plain_sandwich(table, design.inverse, scale * hat.pooled_share)
     covariance = changes.T @ changes / (_RESAMPLES - 1) + unseen
-    return design.frame.uncertainty(covariance, satterthwaite(design, hat, design.inverse))
+    return design.frame.uncertainty(
+        covariance, satterthwaite(design, hat, design.inverse, design.prior)
+    )

@@ -107,8 +107,8 @@ def redescending_uncertainty(
     weights, curvature = loss(residuals / scales)
     covariance, freedom = _sandwich(design, Hat.of(design, weights), curvature, scale)
 
-    # A gap far beyond the noise is no sampling error: the second fit has gone over to outliers.
-    gap, limit = coef - second, chi_square(design.p, 0.95) / 2
+    # Past the 95% ellipsoid, a gap is no sampling error: the second fit has gone over to outliers.
+    gap, limit = coef - second, chi_square(design.p, 0.95)
     size = gap.dot(np.linalg.lstsq(covariance, gap)[0])
     covariance += np.outer(gap, gap) * (limit / max(size, limit))
     return design.frame.uncertainty(covariance, freedom)
@@ -138,18 +138,20 @@ def _sandwich(design: Design, hat: Hat, curvature: Floats, scale: float) -> tupl
     squares = np.maximum(table[RESIDUALS] ** 2, design.step**2 / 12) * (design.freedom / design.n)
     variances = hat.weights**2 * (squares / hat.divisor**2 + hat.pooled_share * scale**2)
     covariance = bread.dot(cross_products(table, variances)).dot(bread)
-    return covariance, satterthwaite(design, hat, bread)
+    return covariance, satterthwaite(
+        design, hat, bread, np.maximum(curvature, _LEAST_CURVATURE * hat.weights)
+    )
 
 
-def satterthwaite(design: Design, hat: Hat, bread: Floats) -> Floats:
+def satterthwaite(design: Design, hat: Hat, bread: Floats, support: Floats) -> Floats:
     """Each coefficient's degrees of freedom: how many residuals its variance really rests on.
 
     They are those of a sum of independent squares, each in proportion to its row's part in that
     variance if all errors were alike, less the share that the rows' leverage uses up. So the mean
-    of m rows gets m - 1. `bread` is A⁻¹.
+    of m rows gets m - 1. `bread` is A⁻¹, and `support` how much each row pins the fit down.
     """
     parts = design.frame.contrasts().dot(bread).dot(design.table[: design.p])
-    parts *= np.sqrt(hat.weights)
+    parts *= np.sqrt(support)
     parts *= parts
     parts /= np.maximum(parts.sum(axis=1, keepdims=True), 1e-300)
     parts *= 1 - hat.pooled_share
