@@ -109,8 +109,10 @@ def grid_step(values: Floats) -> float:
 
     It is 0 unless the values repeat, twice each on average, since any few values have gaps.
     """
-    levels = np.unique(values)
-    return float(np.median(np.diff(levels))) if 2 <= len(levels) <= len(values) / 2 else 0.0
+    ordered = np.sort(values)
+    gaps = ordered[1:] - ordered[:-1]
+    levels = np.count_nonzero(gaps) + 1
+    return float(np.median(gaps[gaps > 0])) if 2 <= levels <= len(values) / 2 else 0.0
 
 
 def are_spectra(columns: Floats) -> bool:

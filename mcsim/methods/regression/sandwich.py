@@ -28,6 +28,9 @@ Covariance: TypeAlias = Literal["adjusted", "published"]
 _LEAST_CURVATURE = 0.25
 # A row of leverage 1 has no residual. Within about this much of 1, the fit's scale takes over.
 _POOLED_WITHIN = 0.01
+# The sandwich varies about this many times as much as that of least squares, since A is random too.
+# That costs degrees of freedom, down to the few at which HC3 errs on the safe side anyway.
+_EXTRA_NOISE, _FEW_DEGREES = 1.4, 5
 # Refits with local scales, and the number of rows behind a fitted value at which those count half.
 _LOCAL_REFITS = 4
 _FEW_ROWS = 100
@@ -138,9 +141,9 @@ def _sandwich(design: Design, hat: Hat, curvature: Floats, scale: float) -> tupl
     squares = np.maximum(table[RESIDUALS] ** 2, design.step**2 / 12) * (design.freedom / design.n)
     variances = hat.weights**2 * (squares / hat.divisor**2 + hat.pooled_share * scale**2)
     covariance = bread.dot(cross_products(table, variances)).dot(bread)
-    return covariance, satterthwaite(
-        design, hat, bread, np.maximum(curvature, _LEAST_CURVATURE * hat.weights)
-    )
+    support = np.maximum(curvature, _LEAST_CURVATURE * hat.weights)
+    freedom = satterthwaite(design, hat, bread, support)
+    return covariance, np.maximum(freedom / _EXTRA_NOISE, np.minimum(freedom, _FEW_DEGREES))
 
 
 def satterthwaite(design: Design, hat: Hat, bread: Floats, support: Floats) -> Floats:
