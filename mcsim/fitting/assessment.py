@@ -14,6 +14,7 @@ from mcsim.contracts import Floats
 from mcsim.datafile.columns import Columns
 from mcsim.errors import DataWarning, InputError, suggestion
 from mcsim.fitting.design.cells import Repair
+from mcsim.fitting.design.expressions import Call
 from mcsim.fitting.design.matrix import Design
 from mcsim.fitting.design.preparation import Preparation, Recipe, spectrum_among
 from mcsim.fitting.design.preprocessing import Step
@@ -171,11 +172,8 @@ def _may_need_repair(data: Columns, design: Design, method: str) -> bool:
     It is not where a method's standard errors would overlook it, or where a formula's other terms
     would keep the bad value.
     """
-    coded = {name for names in design.factors.values() for name in names if ":" not in name}
-    computed = (
-        name for name, plain in zip(data.predictors, design.plain, strict=True) if not plain
-    )
-    if not traits_of(resolve_name(METHODS[method])).components or not coded.issuperset(computed):
+    computed = any(isinstance(each, Call) for each in design.predictors.values())
+    if computed or not traits_of(resolve_name(METHODS[method])).components:
         return False
     from mcsim.fitting.design.cells_learning import worth_repairing
 

@@ -63,6 +63,7 @@ def test_categories_in_a_data_frame(frame):
     assert model.coef_names_ == ["x", "site[north]", "site[south]"]
     assert model.predict(X[:2]) == pytest.approx(RobustPLS(2).fit(dummies, y).predict(dummies[:2]))
     assert (len(model.x_center_), model.feature_names_in_.tolist()) == (3, ["x", "site"])
+    assert "site[north]" in model.summary()
     ordered = X.assign(site=pd.Categorical(X["site"], ["south", "north", "east", "unused"]))
     assert MM().fit(ordered, y).coef_names_[1:] == ["site[north]", "site[east]"]
     with pytest.raises(InputError, match="'site' in row 2 is 'west'"):
