@@ -34,3 +34,16 @@ def test_intervals_do_not_apply_without_standard_errors():
 def test_a_coefficient_that_does_not_exist_is_refused(score):
     with pytest.raises(ParameterError, match="from 0 to 2, not 3"):
         score(SAMPLE, fitted(), coefficient=3)
+
+
+@pytest.mark.parametrize("count", [2, 4])
+def test_standard_errors_of_the_wrong_length_are_refused(count):
+    fit = Fit(np.ones(2), standard_errors=np.ones(count))
+    with pytest.raises(ValueError, match=f"needs 3 values, the intercept's first, not {count}"):
+        coverage(SAMPLE, fit)
+
+
+def test_an_infinite_interval_covers_and_a_missing_one_is_no_miss():
+    fit = Fit(np.ones(2), standard_errors=np.array([np.nan, np.inf, 1]))
+    assert (interval_length(SAMPLE, fit), coverage(SAMPLE, fit)) == (np.inf, 1)
+    assert np.isnan(coverage(SAMPLE, fit, coefficient=0))

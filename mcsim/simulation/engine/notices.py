@@ -6,6 +6,8 @@ import numpy as np
 
 from mcsim.simulation.engine.blocks import POSTPONED
 from mcsim.simulation.engine.dataset import sampling_faults
+from mcsim.simulation.engine.evidence import names_text
+from mcsim.simulation.engine.file_state import CHANGED
 from mcsim.simulation.engine.ledger import Ledger
 from mcsim.simulation.engine.manifest import Column
 from mcsim.simulation.results.layout import Sampling, Status
@@ -35,6 +37,12 @@ def announce(ledger: Ledger) -> None:
     for fault, text in _SAMPLING_FAULTS.items():
         if (faults == fault).any():
             log.warning(text, conditions_text(manifest.design, faults == fault))
+    inputs = ledger.evidence.inputs.values()
+    if unsteady := {name for digests in inputs for name in digests if digests[name] == CHANGED}:
+        log.warning(
+            "%s changed while the study read it, so the next run repeats the fits that did.",
+            names_text(unsteady),
+        )
     if (postponed := fits.status == POSTPONED).any():
         log.warning(
             "%s fits have not run, because the machine failed (%s). Run again to retry them.",

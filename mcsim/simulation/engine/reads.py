@@ -142,6 +142,8 @@ class ReadWatch:
         if threading.get_ident() != self._thread and not owners:
             return
         stamp = file_state.stamp(path)
+        if stamp is None and os.access(path, os.F_OK):  # a folder or a pipe
+            return
         if stamp and self._is_product(path, stamp):
             self._inputs.pop(path, None)
             return
@@ -231,12 +233,13 @@ def _files_of_command(program: Any, words: Any, folder: Path) -> list[str]:
     files = [str(folder / name) for name in sorted(names) if file_state.is_file(folder / name)]
     for file in files:  # it grows as scripts name further files
         if Path(file).suffix.lower() in _SCRIPTS and file_state.may_be_input(file):
-            files += [found for found in _files_of_script(file, folder) if found not in files]
+            named = _files_of_script(file, folder, file_state.stamp(file))
+            files += [found for found in named if found not in files]
     return files
 
 
 @lru_cache(maxsize=256)
-def _files_of_script(script: str, folder: Path) -> list[str]:
+def _files_of_script(script: str, folder: Path, _version: Stamp) -> list[str]:
     path = Path(script)
     with path.open(errors="replace") as file:
         names = _names_in(file.read(_SCRIPT_BYTES))

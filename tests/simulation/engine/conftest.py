@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -103,6 +104,13 @@ class Project:
     def add(self, line):
         self.edit("[methods]\n", f"[methods]\n{line}\n")
 
+    def define(self, code, line=None):
+        """Add to the study's code, and perhaps a line to its methods."""
+        with (self.folder / "own.py").open("a") as file:
+            file.write(f"\n\n{textwrap.dedent(code)}\n")
+        if line:
+            self.add(line)
+
     def run(self, **options):
         """The results. `computed` is then the number of fits that were not stored."""
         seen = []
@@ -137,3 +145,10 @@ class Project:
 def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return Project(tmp_path)
+
+
+@pytest.fixture
+def here(project, monkeypatch):
+    """The project, run in this process, which spares the start of a worker for each run."""
+    monkeypatch.setattr(mcsim.Study, "has_objects", True)
+    return project

@@ -1,11 +1,14 @@
 import shlex
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import mcsim
 from mcsim.simulation.engine.streams import Streams
+from mcsim.simulation.engine.validity import is_valid
 from mcsim.simulation.results.layout import Status, messages
 
 SAMPLES = np.array([Streams(7)(replicate).standard_normal(9) for replicate in range(20)])
@@ -112,3 +115,65 @@ def test_replay_gives_the_stored_value(project):
     for at, message in [({}, "give the level of scale"), ({"scale": 2}, "has no level 2")]:
         with pytest.raises(mcsim.InputError, match=message):
             mcsim.replay("study.toml", "noisy", 11, at)
+
+
+@dataclass
+class Record:
+    interval: object
+
+
+class Plain:
+    def __init__(self, interval):
+        self.interval = interval
+
+
+@pytest.mark.parametrize(
+    "nest",
+    [
+        tuple,
+        np.array,
+        pd.Series,
+        Record,
+        Plain,
+        lambda ends: {"fit": [{"interval": tuple(ends)}]},
+        lambda ends: {"interval": np.array(ends, np.float32)},
+        lambda ends: pd.DataFrame({"end": ["low", "high"], "value": ends}),
+        lambda ends: np.array([tuple(ends)], [("low", float), ("high", float)]),
+    ],
+)
+def test_nan_fails_an_estimate_at_any_depth_and_an_infinite_bound_does_not(nest):
+    assert is_valid(nest([0.0, 1.0]))
+    assert is_valid(nest([0.0, np.inf]))
+    assert not is_valid(nest([0.0, np.nan]))
+
+
+@pytest.mark.parametrize(
+    "failure",
+    ["raise MemoryError", "raise ValueError from OSError(errno.ENOSPC, 'No space left on device')"],
+)
+@pytest.mark.parametrize("where", ["    return sample.mean()\n\n\ndef n", "    return estimate**2"])
+def test_a_failure_of_the_machine_is_not_the_methods(here, command, monkeypatch, failure, where):
+    here.edit("import os", "import errno\nimport os", "own.py")
+    here.edit(where, f"    if sample[0] > 1 and os.getenv('FULL'): {failure}\n{where}", "own.py")
+    monkeypatch.setenv("FULL", "yes")
+    status, _, errors = command("run", "study.toml", "--jobs", "1")
+    assert (status, "the machine failed" in errors) == (1, True)
+    stored = mcsim.open_results(here.out).status
+    assert set(stored.values.flat) == {Status.SUCCESS, Status.NOT_RUN}
+    monkeypatch.delenv("FULL")
+    here.assert_as_fresh(here.run(), jobs=1)
+    assert here.computed == (stored == Status.NOT_RUN).sum()
+
+
+def test_a_metric_that_ends_the_process_fails_alone(project):
+    project.edit("[1, 3]", "[1]")
+    project.edit("noisy = ", "# noisy = ")
+    project.define(f"""
+        def deadly(sample, estimate):
+            return os._exit(3) if sample[0] / sample.std() >= {LEADS.max() - 1e-9} else 1
+    """)
+    project.edit('"own.py:error"', '"own.py:deadly", "own.py:error"')
+    results = project.run().isel(scale=0, estimator=0)
+    np.testing.assert_allclose(results.error, SAMPLES.mean(axis=1) ** 2)
+    assert np.flatnonzero(results.deadly.isnull()).tolist() == [LEADS.argmax()]
+    assert messages(results) == ["", "the process died (exit status 3)"]
