@@ -1,12 +1,14 @@
 """Call a plan's generator, methods and metrics, so that no call can affect another."""
 
 import copy
+import dis
 import math
 import time
 import warnings
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path, PurePath
+from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,12 +27,14 @@ from mcsim.simulation.study.plan import Part, Plan, global_random_state
 _IMMUTABLE = frozenset({type(None), bool, int, float, complex, str, bytes, np.float64, np.int64})
 # Estimates that a metric gets its own copy of. Other objects may be large, or refuse to be copied.
 _COPIED = Fit, np.ndarray
+_LOOK_AT_LOCALS = {"locals", "vars", "eval", "exec", "f_locals", "breakpoint", "set_trace"}
 
 
 class _Call(NamedTuple):
     function: Callable[..., Any]
     built_in: bool
     streams: Streams
+    takes_stream: bool
     owner: str
 
 
@@ -48,27 +52,29 @@ class Caller:
         plan = self.plan
         moved = {path: place for path, place in places.items() if path != place}
 
-        def call(part: Part, stream: str | None) -> _Call:
-            return _Call(_bound(part, moved), part.built_in, Streams(plan.seed, stream), part.owner)
+        def call(part: Part, label: str | None, position: int) -> _Call:
+            takes = _may_use_argument(part.function, position)
+            streams = Streams(plan.seed, label)
+            return _Call(_bound(part, moved), part.built_in, streams, takes, part.owner)
 
-        self._generators = [call(part, None) for part in plan.conditions]
-        self._methods = [call(part, part.label) for part in plan.methods]
-        self._metrics = [call(part, part.owner) for part in plan.metrics]
+        self._generators = [call(part, None, 0) for part in plan.conditions]
+        self._methods = [call(part, part.label, 1) for part in plan.methods]
+        self._metrics = [call(part, part.owner, 0) for part in plan.metrics]
         self.reads.known = set(map(str, [*places, *places.values()]))
 
     def sample(self, condition: int, replicate: int) -> Any:
         """The data that every method sees in this condition and replicate."""
-        function, built_in, streams, self.reads.owner = self._generators[condition]
+        function, built_in, streams, takes_stream, self.reads.owner = self._generators[condition]
         if self.globals.used and not built_in:
             self.globals.seed(streams(replicate))
-        return function(streams(replicate))
+        return function(streams(replicate) if takes_stream else None)
 
     def fit(self, sample: Any, method: int, replicate: int) -> tuple[Any, float]:
         """A method's estimate, and the seconds that it took."""
-        function, built_in, streams, self.reads.owner = self._methods[method]
+        function, built_in, streams, takes_stream, self.reads.owner = self._methods[method]
         if self.globals.used and not built_in:
             self.globals.seed(streams(replicate))
-        rng = streams(replicate)
+        rng = streams(replicate) if takes_stream else None
         own = sample if built_in else private_copy(sample)
         started = time.perf_counter()
         estimate = function(own, rng)
@@ -81,7 +87,7 @@ class Caller:
 
     def score(self, sample: Any, estimate: Any, metric: int, replicate: int) -> float:
         """A metric's value, or NaN where it does not apply."""
-        function, built_in, streams, self.reads.owner = self._metrics[metric]
+        function, built_in, streams, _, self.reads.owner = self._metrics[metric]
         try:
             if built_in:
                 value = function(sample, estimate)
@@ -97,6 +103,21 @@ class Caller:
         if (number := float(value)) != number:
             raise NonFiniteError("the value is NaN")
         return number
+
+
+def _may_use_argument(function: Callable[..., Any], position: int) -> bool:
+    """Making a stream is half the engine's time, and most methods never look at theirs."""
+    return not isinstance(function, FunctionType) or _may_use(function.__code__, position)
+
+
+@lru_cache(maxsize=1024)
+def _may_use(code: CodeType, position: int) -> bool:
+    if position >= code.co_argcount or _LOOK_AT_LOCALS.intersection(code.co_names):
+        return True
+    name = code.co_varnames[position]
+    # Text counts too: formulas and `DataFrame.eval` look names up in their caller.
+    mentions = (str(step.argval) for step in dis.get_instructions(code))
+    return name in code.co_cellvars or any(name in text for text in mentions)
 
 
 def _bound(part: Part, moved: Mapping[Path, Path]) -> Callable[..., Any]:

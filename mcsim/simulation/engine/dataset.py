@@ -28,7 +28,10 @@ def versions() -> dict[str, str]:
 
 
 def to_dataset(ledger: Ledger, text: str) -> xr.Dataset:
-    """The ledger's arrays, not copied, as `results.layout` describes them."""
+    """The ledger's arrays, not copied, as `results.layout` describes them.
+
+    Without `fastpath`, xarray would import Dask where that is installed, which is slow.
+    """
     import xarray as xr
 
     from mcsim.simulation.results.subclasses import guarded
@@ -59,9 +62,8 @@ def to_dataset(ledger: Ledger, text: str) -> xr.Dataset:
         variables["metric_message"] = variable(np.stack([*fits.faults.values()]), "failed_metric")
     if (faults := sampling_faults(ledger)).any():
         faults = faults.reshape(list(conditions.values()))
-        variables["sampling_fault"] = xr.Variable(
-            list(conditions), faults, layout.status_attributes(Sampling)
-        )
+        flags = layout.status_attributes(Sampling)
+        variables["sampling_fault"] = xr.Variable(list(conditions), faults, flags, fastpath=True)
 
     results = xr.Dataset(variables, _coordinates(ledger))
     results.attrs = {
@@ -72,7 +74,9 @@ def to_dataset(ledger: Ledger, text: str) -> xr.Dataset:
         "messages": json.dumps(fits.texts),
         "fingerprints": manifest.to_json(),
         "evidence": ledger.evidence.to_json(),
-        "axes": axes_digest(results, list(sizes)),
+        "axes": axes_digest(
+            {k: v.values for k, v in results.coords.variables.items()}, list(sizes)
+        ),
     }
     return guarded(indexed(results))
 
@@ -85,6 +89,7 @@ def sampling_faults(ledger: Ledger) -> np.ndarray:
 
 def _coordinates(ledger: Ledger) -> dict[str, Any]:
     import pandas as pd
+    import xarray as xr
 
     manifest, span = ledger.manifest, ledger.span
     metrics = list(manifest.metrics)
@@ -93,17 +98,19 @@ def _coordinates(ledger: Ledger) -> dict[str, Any]:
         "estimand": manifest.estimands,
         "failed_metric": [metrics[metric] for metric in ledger.fits.faults],
     }
-    listed = {name: ("condition", np.array(v)) for name, v in manifest.design.listed.items()}
+    listed = {
+        name: xr.Variable("condition", np.array(levels), fastpath=True)
+        for name, levels in manifest.design.listed.items()
+    }
     replicates = pd.Index(np.arange(span.start, span.stop, dtype=np.int32), copy=False)
     crossed = {name: pd.Index(np.array(levels)) for name, levels in labels.items() if levels}
     return listed | crossed | {"replicate": replicates}
 
 
-def axes_digest(results: xr.Dataset, dimensions: list[str]) -> str:
+def axes_digest(coordinates: dict[Any, np.ndarray], dimensions: list[str]) -> str:
     """A digest of the order of the fits' `dimensions`, and of every coordinate."""
     digest = hashlib.sha256(repr(dimensions).encode())
-    for name in sorted(map(str, results.coords)):
-        values = results[name].values
+    for name, values in sorted(coordinates.items()):
         digest.update(name.encode())
         digest.update(values.data if name == "replicate" else repr(values.tolist()).encode())
     return digest.hexdigest()[:16]

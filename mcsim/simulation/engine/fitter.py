@@ -62,12 +62,11 @@ class Fitter:
     def compute(self, block: Block, watch: Watch | None = None) -> Outcome:
         """Compute the block's fits in order, for as long as a block may take."""
         started, caller = time.perf_counter(), self.caller
-        states = None if self._is_built_in else caller.globals.states()
         check = self._check(block)
         with _caught_warnings() as caught, self._guarding_users_code():
             work = _Work(caller, block, watch or Watch.unseen(), caught)
             fits = work.compute(check)
-        was_unseeded = states is not None and caller.globals.use_those_drawn_from(states)
+        was_unseeded = not self._is_built_in and caller.globals.use_those_drawn_from()
         if was_moved := self._files.replace_changed():
             caller.use_files(self._files.places)
         if was_unseeded or was_moved:
@@ -84,13 +83,15 @@ class Fitter:
         if block.check is Check.IF_FIRST and self._checks:
             return None
         if condition not in self._checks:
-            self._checks[condition] = SampleCheck(partial(self.caller.sample, condition))
+            draw = partial(self.caller.sample, condition)
+            self._checks[condition] = SampleCheck(draw, is_thorough=not self._checks)
         return self._checks[condition]
 
     @contextmanager
     def _guarding_users_code(self) -> Iterator[None]:
         with ExitStack() as stack:
             if not self._is_built_in:
+                self.caller.globals.watch()
                 stack.enter_context(self.caller.reads.watching())
                 # Every core has a worker, and further processes would be neither seeded nor seen.
                 if joblib := sys.modules.get("joblib"):
@@ -157,8 +158,7 @@ class _Work:
         self.sample_warnings = self._warnings() if self.caught else ()
         self.digest: str | None = ""
         if check and not check.facts.varies:
-            with suppress(*_FAILURES):
-                check.see(self.sample, self.replicate)
+            check.see(self.sample, self.replicate)
             self.caught.clear()
         return True
 
@@ -219,7 +219,7 @@ class _Work:
         self.rows += row
         self.rows.append(seconds)
         self.places.append(place)
-        for metric, cause in faults.items():
+        for metric, cause in faults.items() if faults else ():
             self.fits.faults_of(metric)[method, column] = self._number(cause)
         if said or self.sample_warnings or self.caught:
             text = verdicts.warnings_text([*self.sample_warnings, *said, *self._warnings()])

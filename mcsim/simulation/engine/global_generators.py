@@ -20,13 +20,18 @@ class _Generator(NamedTuple):
 
 def _numpy_state() -> tuple:
     kind, key, *rest = np.random.get_state()
-    return kind, np.asarray(key).tolist(), *rest
+    return kind, np.asarray(key).tobytes(), *rest
+
+
+def _set_numpy_state(state: tuple) -> None:
+    kind, key, *rest = state
+    np.random.set_state((kind, np.frombuffer(key, np.uint32), *rest))
 
 
 def _generators() -> dict[str, _Generator]:
     found = {
         "numpy": _Generator(
-            _numpy_state, np.random.set_state, lambda words: np.random.seed(words[:2].view("u4"))
+            _numpy_state, _set_numpy_state, lambda words: np.random.seed(words[:2].view("u4"))
         ),
         "random": _Generator(
             random.getstate, random.setstate, lambda words: random.seed(int(words[0]))
@@ -52,6 +57,7 @@ class GlobalGenerators:
 
     def __init__(self) -> None:
         self.used: dict[str, _Generator] = {}
+        self._states: dict[str, Any] = {}
 
     def use_all(self) -> None:
         self.used = _generators()
@@ -62,16 +68,20 @@ class GlobalGenerators:
         for generator in self.used.values():
             generator.seed(words)
 
-    def states(self) -> dict[str, Any]:
-        """Those of the generators that are not being seeded."""
+    def watch(self) -> None:
+        """From the first call on, notice draws from the generators that are not being seeded."""
+        self._states = self._states or self._unseeded_states()
+
+    def use_those_drawn_from(self) -> bool:
+        """Seed from now on those whose states have changed. Says whether there are any."""
+        before, self._states = self._states, self._unseeded_states()
+        if drawn := [name for name, state in self._states.items() if before.get(name) != state]:
+            self.used |= {name: each for name, each in _generators().items() if name in drawn}
+        return bool(drawn)
+
+    def _unseeded_states(self) -> dict[str, Any]:
         unused = (item for item in _generators().items() if item[0] not in self.used)
         return {name: generator.get_state() for name, generator in unused}
-
-    def use_those_drawn_from(self, before: dict[str, Any]) -> bool:
-        """Seed from now on those whose `states` have changed. Says whether there are any."""
-        drawn = [name for name, state in self.states().items() if before.get(name) != state]
-        self.used |= {name: each for name, each in _generators().items() if name in drawn}
-        return bool(drawn)
 
 
 @contextmanager

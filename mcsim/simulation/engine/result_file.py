@@ -50,20 +50,28 @@ class ResultFile:
     @classmethod
     def open(cls, path: Path) -> ResultFile:
         with Reader(path) as file:
-            attributes, version = file.attributes, format_of(file, path)
-            labels, dimensions = file.dataset(only_coordinates=True), file.dimensions("status")
-            names = set(file.shapes)
-        if "fingerprints" not in attributes:
+            if format_of(file, path) == FORMAT_VERSION and "evidence" in file.attributes:
+                return cls._describe(path, file)
+        if "fingerprints" not in file.attributes:
             raise InputError(f"{path}: holds imported results, which have no fingerprints")
-        if version < FORMAT_VERSION or "evidence" not in attributes:
-            raise OlderFormatError(path, json.loads(attributes["fingerprints"])["name"])
+        raise OlderFormatError(path, json.loads(file.attributes["fingerprints"])["name"])
+
+    @classmethod
+    def _describe(cls, path: Path, file: Reader) -> ResultFile:
+        attributes = file.attributes
         manifest = Manifest.from_json(attributes["fingerprints"])
-        needed = {"status", "message", "seconds", *(column.name for column in manifest.columns)}
+        axes = [*manifest.design.factors, "estimator", "replicate"]
+        axes += ["estimand"] * bool(manifest.estimands) + ["failed_metric"] * (
+            "metric_message" in file
+        )
+        labels = {name: file.labels(name) for name in axes if name in file}
+        needed = {"message", "seconds", *(column.name for column in manifest.columns)}
         # A selection saved with xarray keeps the fingerprints, which then describe other cells.
-        if attributes.get("axes") != axes_digest(labels, dimensions) or not needed <= names:
+        is_whole = attributes.get("axes") == axes_digest(labels, file.dimensions("status"))
+        if not is_whole or not needed <= file.shapes.keys():
             raise InputError(f"{path}: was changed by another program, so cannot be extended")
-        first, last = labels["replicate"].values[[0, -1]].tolist()
-        failed = labels["failed_metric"].values.tolist() if "metric_message" in names else []
+        first, last = labels["replicate"][[0, -1]].tolist()
+        failed = labels["failed_metric"].tolist() if "failed_metric" in labels else []
         evidence = Evidence.from_json(attributes["evidence"])
         return cls(path, attributes, manifest, evidence, range(first, last + 1), failed)
 

@@ -1,10 +1,12 @@
 """Notice a generator that repeats one sample, or that cannot repeat a replicate's."""
 
 import hashlib
+import math
 import os
 import pickle
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import PurePath
 from types import FunctionType, SimpleNamespace
 from typing import Any, NamedTuple
@@ -14,7 +16,7 @@ import numpy as np
 from mcsim.simulation.results.layout import Sampling
 
 # Two draws of a small discrete sample can agree by chance, so a quick generator is tried more.
-_REPEATS, _REPEAT_SECONDS = 8, 2e-4
+_REPEATS, _REPEAT_SECONDS = 20, 0.005
 _ROUGH_VALUES, _ROUGH_DIGITS = 64, 4
 _SIMPLE = frozenset({type(None), bool, int, float, np.float64, np.int64})
 
@@ -51,9 +53,10 @@ class SampleFacts(NamedTuple):
 class SampleCheck:
     """Finds `facts` from one condition's samples as they are drawn, with few further draws."""
 
-    def __init__(self, draw: Callable[[int], Any]) -> None:
+    def __init__(self, draw: Callable[[int], Any], is_thorough: bool) -> None:
         self.facts = SampleFacts()
         self._draw = draw
+        self._repeats = _REPEATS if is_thorough else 1
         self._has_begun = False
         self._first: object = None
 
@@ -66,8 +69,8 @@ class SampleCheck:
         if not self._has_begun:
             self._has_begun = True
             self._begin(sample, replicate, digest)
-        if replicate and not self.facts.varies and self.facts.varies != (digest != self._first):
-            self.facts = self.facts._replace(varies=digest != self._first)
+        if replicate and self.facts.varies not in (True, differs := digest != self._first):
+            self.facts = self.facts._replace(varies=differs)
 
     def see_no_sample(self) -> None:
         """Without something to compare, the samples cannot be said to be the same."""
@@ -76,17 +79,18 @@ class SampleCheck:
     def _begin(self, sample: Any, replicate: int, digest: object) -> None:
         try:
             first = self._draw(0) if replicate else sample
-            self._first = sample_digest(first)
+            self._first = sample_digest(first) if replicate else digest
             self.facts = self.facts._replace(first=_digest(first, _roughly) or "")
         except (Exception, SystemExit):  # that replicate's own fits record it
             self.see_no_sample()
         # This replicate is drawn last, since a generator may fill the same array each time.
         deadline = time.perf_counter() + _REPEAT_SECONDS
-        for _ in range(_REPEATS):
-            if sample_digest(self._draw(replicate)) != digest:
-                self.facts = self.facts._replace(erratic=True)
-            if time.perf_counter() > deadline:
-                break
+        with suppress(Exception, SystemExit):
+            for _ in range(self._repeats):
+                if sample_digest(self._draw(replicate)) != digest:
+                    self.facts = self.facts._replace(erratic=True)
+                if time.perf_counter() > deadline:
+                    break
 
 
 def sample_digest(sample: Any) -> str | None:
@@ -97,10 +101,9 @@ def sample_digest(sample: Any) -> str | None:
 def _roughly(values: Any) -> np.ndarray:
     """Few values with few digits, so that processors that round differently agree."""
     values = np.ravel(values)[:_ROUGH_VALUES]
-    with np.errstate(all="ignore"):
-        scale = np.abs(values).max(initial=0, where=np.isfinite(values)) or 1
-        shares = np.append(values / scale, np.log(scale)).round(_ROUGH_DIGITS)
-    return np.nan_to_num(shares) + 0.0
+    values = values[np.isfinite(values)]
+    scale = float(np.abs(values).max(initial=0)) or 1.0
+    return np.append(values / scale, math.log(scale)).round(_ROUGH_DIGITS) + 0.0
 
 
 def _digest(sample: Any, floats: Callable[[Any], np.ndarray]) -> str | None:

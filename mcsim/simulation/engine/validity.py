@@ -15,50 +15,55 @@ from mcsim.contracts import Estimates, Fit
 from mcsim.simulation.study.usercode import is_users_file
 
 _NEVER_NAN = frozenset({type(None), bool, int, str, bytes, np.int64, np.bool_})
+_INEXACT = float, np.inexact, complex
 
 
 def is_valid(estimate: Any) -> bool:
     """Whether it holds no NaN anywhere, and no infinity unless that may be an interval's bound."""
-    if isinstance(estimate, float | np.floating):
+    if isinstance(estimate, (float, np.floating)):
         return math.isfinite(estimate)
-    if isinstance(estimate, np.ndarray) and estimate.dtype.kind == "f" and 2 not in estimate.shape:
+    if type(estimate) is np.ndarray and estimate.dtype.kind == "f" and 2 not in estimate.shape:
         return _is_finite(estimate)
-    return not _holds_nan(estimate, set())
+    return not _holds_nan((estimate,), [])
 
 
 def _is_finite(values: Any) -> bool:
     if isinstance(values, float):
         return math.isfinite(values)
-    values = np.ma.compressed(values) if hasattr(values, "mask") else np.asarray(values)
+    values = np.asarray(values)
     return values.dtype.kind != "f" or np.count_nonzero(np.isfinite(values)) == values.size
 
 
-def _holds_nan(thing: Any, seen: set[int]) -> bool:
-    if isinstance(thing, float | np.inexact | complex):
-        return bool(thing != thing)
-    if type(thing) in _NEVER_NAN:
-        return False
-    # Of these, only the estimates count: a missing standard error leaves them in use.
-    if isinstance(thing, Fit):
-        return not (_is_finite(thing.coef) and _is_finite(thing.intercept))
-    if isinstance(thing, Estimates):
-        given: Any = thing.estimate
-        return not all(map(_is_finite, dict(given).values() if hasattr(given, "keys") else [given]))
-    if isinstance(thing, np.ndarray) and thing.dtype.kind not in "OV":
-        return thing.dtype.kind in "fc" and bool(np.isnan(thing).any())
-    if (parts := _parts(thing)) is None or id(thing) in seen:
-        return False
-    seen.add(id(thing))
-    found = any(_holds_nan(part, seen) for part in parts)
-    seen.remove(id(thing))
-    return found
+def _holds_nan(things: Iterable[Any], within: list[Any]) -> bool:
+    """Whether any of `things` does, which lie in the containers `within`."""
+    for thing in things:
+        if isinstance(thing, _INEXACT):
+            found = thing != thing
+        elif type(thing) in _NEVER_NAN:
+            continue
+        # Of these two, only the estimates count: a missing standard error leaves them in use.
+        elif isinstance(thing, Fit):
+            found = not (_is_finite(thing.coef) and _is_finite(thing.intercept))
+        elif isinstance(thing, Estimates):
+            given: Any = thing.estimate
+            values = dict(given).values() if hasattr(given, "keys") else [given]
+            found = not all(map(_is_finite, values))
+        elif isinstance(thing, np.ndarray) and thing.dtype.kind not in "OV":
+            found = thing.dtype.kind in "fc" and np.isnan(thing).any()
+        elif within and any(thing is outer for outer in within):
+            continue
+        else:
+            found = _holds_nan(_parts(thing), [*within, thing])
+        if found:
+            return True
+    return False
 
 
-def _parts(thing: Any) -> Iterable[Any] | None:
+def _parts(thing: Any) -> Iterable[Any]:
     """What a container or a record holds. A fitted model may have a use for NaN, and is neither."""
-    if isinstance(thing, tuple | list | set | frozenset):
+    if isinstance(thing, (tuple, list, set, frozenset)):
         return thing
-    if isinstance(thing, Mapping):
+    if isinstance(thing, (dict, Mapping)):
         return thing.values()
     if isinstance(thing, np.ndarray | np.void):
         names = thing.dtype.names
@@ -66,12 +71,12 @@ def _parts(thing: Any) -> Iterable[Any] | None:
     if hasattr(type(thing), "to_numpy"):
         return [thing.to_numpy()]
     if hasattr(type(thing), "predict"):
-        return None
+        return ()
     if is_dataclass(thing):
         return [getattr(thing, field.name, None) for field in fields(thing)]
     if isinstance(thing, SimpleNamespace) or _is_users(type(thing).__module__):
         return getattr(thing, "__dict__", {}).values()
-    return None
+    return ()
 
 
 @cache

@@ -80,7 +80,14 @@ class Reader:
             self._memory.madvise(mmap.MADV_DONTNEED)
         return values
 
-    def dataset(self, only_coordinates: bool = False) -> xr.Dataset:
+    def labels(self, name: str) -> np.ndarray:
+        """The values of a coordinate, with its characters joined into text."""
+        values = self.read(name)
+        if values.dtype.kind != "S" or values.ndim != 2:
+            return values
+        return np.array([row.tobytes().rstrip(b"\0").decode() for row in values], object)
+
+    def dataset(self) -> xr.Dataset:
         """The variables outside any group, decoded as xarray would."""
         import xarray as xr
 
@@ -90,7 +97,6 @@ class Reader:
         variables = {
             name: xr.Variable(axes, self.read(name), attributes)
             for name, (axes, attributes) in found.items()
-            if not (only_coordinates and len(axes) > 1 and "_Encoding" not in attributes)
         }
         raw = xr.Dataset(variables, attrs=self.attributes)
         return xr.decode_cf(raw, decode_timedelta=False).load()

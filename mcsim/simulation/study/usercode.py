@@ -56,14 +56,13 @@ class UserCode(MetaPathFinder, Loader):
     def __init__(self, before_running: Callable[[bytes], None]) -> None:
         self.modules: dict[str, ModuleText] = {}
         self.folders: list[str] = []
+        invalidate_caches()
         self._before_running = before_running
         self._loaded: dict[str, ModuleType] = {}
         self._set_aside: dict[str, ModuleType] = {}
 
     def __enter__(self) -> Self:
         _TURN.acquire()
-        if not self.folders:
-            invalidate_caches()
         sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
         self._set_aside = _take_modules([*self._set_aside, *self._loaded])
         sys.modules.update(self._loaded)
