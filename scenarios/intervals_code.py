@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
+import mcsim
+
 Interval = tuple[float, float]
 
 
@@ -40,6 +42,7 @@ def studentized_bootstrap(
     return values.mean() - high * error, values.mean() - low * error
 
 
+@mcsim.metric(target=0.95)
 def coverage(sample: Draw, interval: Interval) -> float:
     return interval[0] <= sample.true_mean <= interval[1]
 

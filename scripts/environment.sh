@@ -22,13 +22,17 @@ find_python() {
 }
 
 create_environment() {
+    # numba's last wheels for Intel Macs are for Python 3.13.
+    suits='import platform, sys
+intel_mac = sys.platform == "darwin" and platform.machine() == "x86_64"
+sys.exit(sys.version_info < (3, 11) or intel_mac and sys.version_info >= (3, 14))'
     for candidate in python3 python python3.14 python3.13 python3.12 python3.11; do
-        if "$candidate" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+        if "$candidate" -c "$suits" 2>/dev/null; then
             "$candidate" -m venv .venv || { rm -rf .venv; exit 1; }
             find_python
             return
         fi
     done
-    echo "mcsim needs Python 3.11 or later, and none was found." >&2
+    echo "mcsim needs Python 3.11 or later (on an Intel Mac, at most 3.13), and none was found." >&2
     exit 1
 }

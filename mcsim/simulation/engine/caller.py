@@ -33,7 +33,7 @@ _LOOK_AT_LOCALS = {"locals", "vars", "eval", "exec", "f_locals", "breakpoint", "
 class _Call(NamedTuple):
     function: Callable[..., Any]
     built_in: bool
-    streams: Streams
+    streams: Callable[[int], np.random.Generator]
     takes_stream: bool
     owner: str
 
@@ -54,7 +54,7 @@ class Caller:
 
         def call(part: Part, label: str | None, position: int) -> _Call:
             takes = _may_use_argument(part.function, position)
-            streams = Streams(plan.seed, label)
+            streams = Streams(plan.seed, label).__call__  # quicker than calling the object
             return _Call(_bound(part, moved), part.built_in, streams, takes, part.owner)
 
         self._generators = [call(part, None, 0) for part in plan.conditions]

@@ -24,15 +24,12 @@ class Streams:
         return Generator(PCG64(seed))
 
 
-class _HashedSeed(ISpawnableSeedSequence):
-    """Seeds a bit generator from a hash of `key`, in a fraction of a `SeedSequence`'s time."""
-
-    def __init__(self, key: bytes) -> None:
-        self.key = key
+class _HashedSeed(bytes, ISpawnableSeedSequence):
+    """Seeds a bit generator from a hash of itself, in a fraction of a `SeedSequence`'s time."""
 
     def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Any:
-        words = np.dtype(dtype)
-        return np.frombuffer(shake_128(self.key).digest(n_words * words.itemsize), words)
+        size = 8 if dtype is np.uint64 else np.dtype(dtype).itemsize
+        return np.frombuffer(shake_128(self).digest(n_words * size), dtype)
 
     def spawn(self, n_children: int) -> Any:
         return self._parent.spawn(n_children)

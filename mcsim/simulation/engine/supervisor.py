@@ -109,8 +109,9 @@ class _Worker:
         code = self.process.wait()
         self._watch.seek(0)
         *numbers, began = SLOTS.unpack(self._watch.read(SLOTS.size))
-        place, limit = _Place(*map(int, numbers)), self._job.time_limit
-        if limit and code == 1 and place.method != GENERATOR and time.time() - began >= limit:
+        place, limit = _Place(*numbers), self._job.time_limit
+        seconds = (time.time_ns() - began) / 1e9
+        if limit and code == 1 and place.method != GENERATOR and seconds >= limit:
             return _WorkerDiedError(place, Status.TIMED_OUT, verdicts.overdue_text(limit))
         culprit = "the generator: " if place.method == GENERATOR else ""
         return _WorkerDiedError(place, Status.CRASHED, culprit + verdicts.death_text(code))

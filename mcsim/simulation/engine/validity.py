@@ -15,12 +15,13 @@ from mcsim.contracts import Estimates, Fit
 from mcsim.simulation.study.usercode import is_users_file
 
 _NEVER_NAN = frozenset({type(None), bool, int, str, bytes, np.int64, np.bool_})
+_FLOATS = float, np.floating
 _INEXACT = float, np.inexact, complex
 
 
 def is_valid(estimate: Any) -> bool:
     """Whether it holds no NaN anywhere, and no infinity unless that may be an interval's bound."""
-    if isinstance(estimate, (float, np.floating)):
+    if isinstance(estimate, _FLOATS):
         return math.isfinite(estimate)
     if type(estimate) is np.ndarray and estimate.dtype.kind == "f" and 2 not in estimate.shape:
         return _is_finite(estimate)

@@ -7,19 +7,19 @@ from typing import Any, Self
 
 # In place of a method, of a column, and of a metric.
 GENERATOR = IDLE = NO_METRIC = -1
-# The method, the block's column, the metric, and when the call began.
-SLOTS = struct.Struct("4d")
+# The method, the block's column, the metric, and the time in nanoseconds at which the call began.
+SLOTS = struct.Struct("4q")
 
 
 class Watch:
-    """Writes the call under way into `slots`."""
+    """Writes the call under way into `memory`, as `SLOTS` reads it."""
 
-    def __init__(self, slots: Any) -> None:
-        self.slots = slots
+    def __init__(self, memory: Any) -> None:
+        self.slots = memoryview(memory).cast("q")
 
     @classmethod
     def unseen(cls) -> Self:
-        return cls([0.0] * 4)
+        return cls(bytearray(SLOTS.size))
 
     def begin(self, method: int, column: int) -> None:
         slots = self.slots
@@ -35,8 +35,8 @@ class Watch:
 class TimedWatch(Watch):
     """Ends the process when a call is overdue; faulthandler's timer can, even in compiled code."""
 
-    def __init__(self, slots: Any, limit: float, nowhere: int) -> None:
-        super().__init__(slots)
+    def __init__(self, memory: Any, limit: float, nowhere: int) -> None:
+        super().__init__(memory)
         self._limit = min(limit, 1e6)
         self._nowhere = nowhere
 
@@ -56,5 +56,5 @@ class TimedWatch(Watch):
         super().end()
 
     def _start_timer(self) -> None:
-        self.slots[3] = time.time()
+        self.slots[3] = time.time_ns()
         faulthandler.dump_traceback_later(self._limit, file=self._nowhere, exit=True)

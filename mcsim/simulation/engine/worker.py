@@ -24,7 +24,7 @@ def serve(watch_file: str) -> None:
     os.dup2(nowhere, 0)
     os.dup2(2, 1)
     with Path(watch_file).open("r+b") as file:
-        slots = memoryview(mmap.mmap(file.fileno(), 0)).cast("d")
+        memory = mmap.mmap(file.fileno(), 0)
     with suppress(OSError):  # where an open file can be removed, not even a kill leaves it behind
         Path(watch_file).unlink()
     cleanup = ExitStack()
@@ -46,7 +46,7 @@ def serve(watch_file: str) -> None:
         return reply(f"{type(error).__name__}: {error}")
     fitter.warm_up(job.warm)
     reply(None)
-    watch = TimedWatch(slots, job.time_limit, nowhere) if job.time_limit else Watch(slots)
+    watch = TimedWatch(memory, job.time_limit, nowhere) if job.time_limit else Watch(memory)
     while True:
         reply(fitter.compute(inbox.get(), watch))
 

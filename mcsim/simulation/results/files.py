@@ -10,14 +10,14 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from mcsim.errors import InputError
-from mcsim.simulation.results import netcdf
 from mcsim.simulation.results.layout import FORMAT_VERSION, parameters_along
 
 if TYPE_CHECKING:
+    import numpy as np
     import xarray as xr
+
+    from mcsim.simulation.results import netcdf
 
 # A checkpoint's `user_version` while it holds nothing that is newer than the result file.
 NOTHING_NEWER = 1
@@ -27,6 +27,7 @@ _NEW_IN_FORMAT_2 = ("estimator", "metric_message", "failed_metric", "sampling_fa
 
 def open_results(path: str | PathLike[str]) -> xr.Dataset:
     """Read a result file into memory. Nothing that it names is imported or run."""
+    from mcsim.simulation.results import netcdf
     from mcsim.simulation.results.subclasses import guarded
 
     with netcdf.Reader(path) as file:
@@ -72,6 +73,8 @@ def write_results(
     results: xr.Dataset, path: Path, extras: Mapping[str, np.ndarray] | None = None
 ) -> None:
     """Store `results` at `path`, with any `extras` as `netcdf.write` takes them."""
+    from mcsim.simulation.results import netcdf
+
     if parameters_along(results, "condition") != ["condition"] and "condition" in results.indexes:
         results = results.reset_index("condition")
     replace_file(path, lambda partial: netcdf.write(results, partial, extras or {}))

@@ -5,7 +5,10 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+import joblib
 import pytest
+
+from mcsim.simulation.engine.pools import as_joblib_would
 
 distributed = pytest.importorskip("distributed")
 
@@ -62,3 +65,12 @@ def test_a_cluster_without_the_files_survives_a_lost_worker_and_a_crash(project,
     project.assert_same(project.run(scheduler=address, progress=disturb), expected)
     assert workers[0].poll() is not None
     assert workers[1].poll() is None
+
+
+def test_a_client_may_be_given_and_is_left_open(project):
+    options = {"processes": False, "n_workers": 1, "threads_per_worker": 1, "protocol": "tcp"}
+    with distributed.Client(**options, dashboard_address="127.0.0.1:0", host="127.0.0.1") as client:
+        project.assert_as_fresh(project.run(scheduler=client), jobs=1)
+        assert client.submit(abs, -1).result() == 1
+        with joblib.parallel_config("dask"):
+            assert as_joblib_would(None, None)[1] is client

@@ -40,6 +40,27 @@ def test_the_interval_example_agrees_with_theory(project):
     assert coverage[1, 1] < coverage[1, 0] < coverage[1, 2] < 0.95
 
 
+def test_the_meta_analysis_example_agrees_with_theory(command):
+    command("new", "meta_analysis")
+    study = mcsim.Study.load("meta_analysis.toml")
+    equal = study.replace(
+        conditions=[{"trials": 5, "tau2": 0.1}, {"trials": 20, "tau2": 0.4}],
+        data=study.data | {"largest": 20},
+        replicates=400,
+    )
+    results = mcsim.run(equal, jobs=1)
+    found = mcsim.performance(results, ["coverage", "bias"])
+    coverage = found.sel(trials=5, tau2=0.1, estimand="effect", measure="coverage")
+    # With equal variances of 0.1, Hartung-Knapp is Student's interval, and the common effect's
+    # variance is half the true one.
+    exact = {"Hartung-Knapp": 0.95, "Common effect": 2 * stats.norm.cdf(1.96 / 2**0.5) - 1}
+    for label, expected in exact.items():
+        cell = coverage.sel(estimator=label)
+        assert abs(cell.value - expected) < 3 * cell.mcse
+    bias = found.sel(trials=20, tau2=0.4, estimand="tau2", measure="bias", estimator="Bootstrap")
+    assert abs(bias.value) < 3 * bias.mcse
+
+
 def test_list_shows_every_built_in_with_its_parameters():
     output = CliRunner().invoke(app, ["list"]).output
     for name in [*catalogue.GENERATORS, *catalogue.METHODS, *catalogue.METRICS, "30pct"]:
