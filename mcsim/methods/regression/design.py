@@ -208,7 +208,7 @@ class Design:
 def _ordinary_fit(table: Floats) -> tuple[Floats, Floats, float, float]:
     """Least squares, its root, the largest variance inflation, and the table's sum of squares."""
     p = len(table) - 2
-    ones = np.ones(table.shape[1])
+    ones = table[0]
     products = normal_equations(table, ones)
     squares, size, coef = np.empty(p), products[p, p], np.zeros(p)
     for j in range(p):

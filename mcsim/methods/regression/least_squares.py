@@ -14,7 +14,7 @@ import numpy as np
 
 from mcsim.contracts import Flags, Floats
 from mcsim.kernels.jit import kernel
-from mcsim.kernels.lanes import WIDTH, Lanes, lane_sum, load, splat, store
+from mcsim.kernels.lanes import WIDTH, lane_sum, load, splat, store
 from mcsim.kernels.moments import NEGLIGIBLE_VARIANCE
 from mcsim.kernels.vectors import add_rows
 
@@ -23,9 +23,7 @@ RESIDUALS, RESPONSE = -2, -1
 EPSILON = float(np.finfo(np.float64).eps)
 
 # Rows summed at a time, so that each is read from memory once.
-_CHUNK = 1024
-
-_Four = tuple[Lanes, Lanes, Lanes, Lanes]
+_CHUNK = 512
 
 
 def empty_table(p: int, n: int) -> Floats:
@@ -59,50 +57,34 @@ def set_residuals(table: Floats, coef: Floats) -> None:
 
 
 @kernel
-def _four_zeros() -> _Four:
-    return splat(0.0), splat(0.0), splat(0.0), splat(0.0)
-
-
-@kernel
-def _add_products(sums: _Four, factor: Lanes, values: _Four) -> _Four:
-    """`sums` + `factor` * `values`. _Four of these make a tile that stays in the registers."""
-    a, b, c, d = values
-    return sums[0] + factor * a, sums[1] + factor * b, sums[2] + factor * c, sums[3] + factor * d
-
-
-@kernel
-def _load_four(table: Floats, at: tuple[int, int, int, int], i: int) -> _Four:
-    a, b, c, d = at
-    return load(table, (a, i)), load(table, (b, i)), load(table, (c, i)), load(table, (d, i))
-
-
-@kernel
 def normal_equations(table: Floats, weights: Floats) -> Floats:
-    """XᵀWX, bordered below by rᵀWX and rᵀWr. Only the lower triangle is meaningful."""
+    """XᵀWX, bordered below by rᵀWX and rᵀWr. Only the lower triangle is meaningful.
+
+    It is summed in tiles of two by three, the most that AVX2 can keep in its registers.
+    """
     p, length = len(table) - 2, table.shape[1]
-    products = np.zeros((p + 4, p + 4))
+    products = np.zeros((p + 3, p + 3))
     for start in range(0, length, _CHUNK):
-        for j in range(0, p + 1, 4):
-            down = (j, min(j + 1, p), min(j + 2, p), min(j + 3, p))
-            for k in range(0, j + 1, 4):
-                across = (k, min(k + 1, p), min(k + 2, p), min(k + 3, p))
-                a = b = c = d = _four_zeros()
+        for k in range(0, p + 1, 3):
+            k1, k2 = min(k + 1, p), min(k + 2, p)
+            for j in range(k, p + 1, 2):
+                j1 = min(j + 1, p)
+                a = b = c = d = e = f = splat(0.0)
                 for i in range(start, min(start + _CHUNK, length), WIDTH):
-                    w = load(weights, i)
-                    left, right = _load_four(table, down, i), _load_four(table, across, i)
-                    a, b = (
-                        _add_products(a, w * left[0], right),
-                        _add_products(b, w * left[1], right),
-                    )
-                    c, d = (
-                        _add_products(c, w * left[2], right),
-                        _add_products(d, w * left[3], right),
-                    )
-                for m in range(4):
-                    products[j, k + m] += lane_sum(a[m])
-                    products[j + 1, k + m] += lane_sum(b[m])
-                    products[j + 2, k + m] += lane_sum(c[m])
-                    products[j + 3, k + m] += lane_sum(d[m])
+                    upper = load(weights, i) * load(table, (j, i))
+                    lower = load(weights, i) * load(table, (j1, i))
+                    column = load(table, (k, i))
+                    a, d = a + upper * column, d + lower * column
+                    column = load(table, (k1, i))
+                    b, e = b + upper * column, e + lower * column
+                    column = load(table, (k2, i))
+                    c, f = c + upper * column, f + lower * column
+                products[j, k] += lane_sum(a)
+                products[j, k + 1] += lane_sum(b)
+                products[j, k + 2] += lane_sum(c)
+                products[j + 1, k] += lane_sum(d)
+                products[j + 1, k + 1] += lane_sum(e)
+                products[j + 1, k + 2] += lane_sum(f)
     return products
 
 

@@ -12,7 +12,6 @@ from mcsim.methods.regression.scales import (
     QUARTILE,
     S_TUNING,
     bisquare_root,
-    coverage,
     m_scale,
     trimmed_scale,
 )
@@ -28,54 +27,57 @@ _BATCHES = 8
 
 @kernel
 def screen(
-    table: Floats, n: int, starts: Floats, trimmed: bool, keep: int, floor: float
-) -> tuple[Floats, Floats]:
-    """Give each start one step for S, or two if `trimmed`; return the `keep` best and their scales.
+    table: Floats, n: int, starts: Floats, h: int | None, floor: float, best: Floats, scales: Floats
+) -> None:
+    """Give each start one step for S, or two for LTS; put the best in `best`, with their `scales`.
 
-    They come in ascending order of scale. Places that no distinct start fills are infinite.
+    `h` is LTS's coverage. For S it is None, so that only one kind of step is compiled. `scales`
+    must be infinite at first, and stay so in the places that no distinct start fills.
     """
     p, length = starts.shape[1], table.shape[1]
-    h, pairs = coverage(n, p), (p + 1) * (p + 2) // 2
+    pairs = (p + 1) * (p + 2) // 2
     blocks = empty_block(_BATCHES * length).reshape(_BATCHES, length, WIDTH)
     sums = empty_block(_BATCHES * pairs).reshape(_BATCHES, pairs, WIDTH)
     spare, distances = empty_block(n + 1), blocks[0]
     residuals, unused, margins = np.empty(length), np.empty(length), np.empty(WIDTH)
-    best, scales, edge = np.zeros((keep, p)), np.empty(keep), 0.0
-    for place in range(keep):
-        scales[place] = np.inf
+    worst, edge = 0, 0.0
     for i in range(length):
         table[p, i] = table[p + 1, i]
 
     for first in range(0, len(starts), _BATCHES):
         batches = starts[first : first + _BATCHES]
-        for _ in range(2 if trimmed else 1):
+        for _ in range(1 if h is None else 2):
             for batch in range(len(batches)):
                 _set_distances(table, batches[batch], spare, blocks[batch])
-                if trimmed:
-                    mark_smallest(blocks[batch], n, h, spare)
-                else:
+                if h is None:
                     _bisquare_weights(blocks[batch], n, p, first + batch, floor, spare)
+                else:
+                    mark_smallest(blocks[batch], n, h, spare)
             refit_starts(table, blocks, sums, batches)
 
         for batch in range(len(batches)):
             _set_distances(table, batches[batch], spare, distances)
             # One pass shows that most starts cannot beat the worst one kept.
-            rival = max(scales[-1], floor)
-            if trimmed:
-                store(margins, 0, h * rival * rival - _trimmed_bound(distances, n, h, edge))
-            else:
+            rival = max(scales[worst], floor)
+            if h is None:
                 store(margins, 0, (n - p) / 2 - _bisquare_loss(distances, n, splat(rival)))
+            else:
+                store(margins, 0, h * rival * rival - _trimmed_bound(distances, n, h, edge))
             for lane in range(WIDTH):
                 if margins[lane] >= 0:
                     for i in range(length):
                         residuals[i] = distances[i, lane]
-                    if trimmed:
-                        scale, own_edge = trimmed_scale(residuals, n, p, floor, unused)
-                        edge = own_edge if scale < scales[-1] else edge
-                    else:
+                    if h is None:
                         scale = m_scale(residuals, n, p, min(rival, 1.0), floor)
-                    _insert(best, scales, batches[batch], lane, scale)
-    return best, scales
+                    else:
+                        scale, own_edge = trimmed_scale(residuals, n, p, floor, unused)
+                        edge = own_edge if scale < scales[worst] else edge
+                    if _is_new(scales, scale) and scale < scales[worst]:
+                        for j in range(p):
+                            best[worst, j] = batches[batch, j, lane]
+                        scales[worst] = scale
+                        for place in range(len(scales)):
+                            worst = place if scales[place] > scales[worst] else worst
 
 
 @kernel
@@ -129,14 +131,9 @@ def _bisquare_loss(distances: Floats, n: int, scale: Lanes) -> Lanes:
 
 
 @kernel
-def _insert(best: Floats, scales: Floats, coef: Floats, lane: int, scale: float) -> None:
-    """Put a start in its place among the best, unless it is there already or no better."""
-    place = len(scales)
-    while place > 0 and scale < scales[place - 1] * (1 - 1e-10):
-        place -= 1
-    if place == len(scales) or (place > 0 and not scale > scales[place - 1] * (1 + 1e-10)):
-        return
-    for later in range(len(scales) - 1, place - 1, -1):
-        scales[later] = scales[later - 1] if later > place else scale
-        for j in range(len(coef)):
-            best[later, j] = best[later - 1, j] if later > place else coef[j, lane]
+def _is_new(scales: Floats, scale: float) -> bool:
+    """Many starts reach the same fit, which needs only one place."""
+    same = 0
+    for place in range(len(scales)):
+        same += abs(scales[place] - scale) <= 1e-10 * scale
+    return same == 0

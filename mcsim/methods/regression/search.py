@@ -22,7 +22,7 @@ from mcsim.methods.regression.least_squares import (
     take_rows,
 )
 from mcsim.methods.regression.peeling import peeled_starts
-from mcsim.methods.regression.scales import S_TUNING
+from mcsim.methods.regression.scales import S_TUNING, coverage
 from mcsim.methods.regression.screening import screen
 from mcsim.methods.regression.starts import draw_starts
 
@@ -111,8 +111,11 @@ class Search:
         return whole.take(chosen), _batched(kept)
 
     def _screen(self, rows: Rows, starts: Floats) -> Floats:
-        best, scales = screen(rows.table, rows.n, starts, self.trimmed, self.keep, rows.floor)
-        return best[: max(1, np.count_nonzero(scales < np.inf))]
+        p = starts.shape[1]
+        best, scales = np.zeros((self.keep, p)), np.full(self.keep, np.inf)
+        h = coverage(rows.n, p) if self.trimmed else None
+        screen(rows.table, rows.n, starts, h, rows.floor, best, scales)
+        return best[scales.argsort()[: max(1, np.count_nonzero(scales < np.inf))]]
 
     def _improve(self, rows: Rows, coef: Floats, steps: int) -> Candidate:
         return Candidate(*self.descend(rows.table, rows.n, coef, steps, rows.floor), coef)
