@@ -24,8 +24,8 @@ def _numpy_state() -> tuple:
 
 
 def _set_numpy_state(state: tuple) -> None:
-    kind, key, *rest = state
-    np.random.set_state((kind, np.frombuffer(key, np.uint32), *rest))
+    kind, key, position, has_normal, normal = state
+    np.random.set_state((kind, np.frombuffer(key, np.uint32), position, has_normal, normal))
 
 
 def _generators() -> dict[str, _Generator]:

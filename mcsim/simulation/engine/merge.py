@@ -22,6 +22,7 @@ from mcsim.simulation.engine.manifest import Manifest
 from mcsim.simulation.engine.result_file import ResultFile
 from mcsim.simulation.engine.store import Store
 from mcsim.simulation.engine.stored_work import compare, restore
+from mcsim.simulation.results.files import has_unfinished_run
 from mcsim.simulation.results.layout import Status
 from mcsim.simulation.study.design import Design
 from mcsim.simulation.study.grid import MAX_CONDITIONS
@@ -63,6 +64,9 @@ def merge(
     parts = [ResultFile.open(Path(path).expanduser()) for path in [*paths, *more]]
     if not parts:
         raise InputError("there are no files to merge")
+    for part in parts:
+        if has_unfinished_run(part.path):
+            log.warning("%s has a newer unfinished run beside it, which is left out.", part.path)
     ledger = _gather(parts, _joint_manifest(parts))
     _name_gaps(ledger)
     notices.announce(ledger)

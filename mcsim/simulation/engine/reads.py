@@ -26,6 +26,7 @@ from mcsim.simulation.study.usercode import is_users_file
 
 _SCRIPTS = {".py", ".r", ".sh", ".jl", ".m", ".do", ".sas", ".stan", ".pl", ".js", ".bat", ".ps1"}
 _IMPORTERS = "importlib", "frozen_importlib", "zipimport"
+_FOR_WRITING = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
 _SCRIPT_BYTES = 10**6
 _WORD = re.compile(r"""[^\s"'`=,;()<>|&]+""")
 _QUOTED = re.compile(r"""["']([^"'\n]+)["']""")
@@ -68,6 +69,8 @@ class ReadWatch:
         self._inputs: dict[str, _Input] = {}
         self._written: set[str] = set()
         self._scratch: set[str] = set()
+        # Databases and mapped files, which are opened for writing whether or not they are written.
+        self._writable: set[str] = set()
         self._digests: dict[str, tuple[Stamp, str]] = {}
         # Files that a command has left as they were, and so are none of its products.
         self._survivors: set[str] = set()
@@ -90,6 +93,8 @@ class ReadWatch:
         reading = Reading()
         for path, (name, stamp, owners) in self._inputs.items():
             now = file_state.stamp(path)
+            if now != stamp and path in self._writable:
+                self._note_scratch(path)
             if now == stamp:
                 digest = self._digest(path, stamp)
             elif (
@@ -104,7 +109,7 @@ class ReadWatch:
         self._scratch -= gone
         for path in self._written - gone:
             reading.written |= {self._name(path, relative) for relative in (True, False)}
-        self._inputs, self._written = {}, set()
+        self._inputs, self._written, self._writable = {}, set(), set()
         return reading
 
     def notice(self, event: str, arguments: tuple[Any, ...], frame: FrameType) -> None:
@@ -121,12 +126,15 @@ class ReadWatch:
         if isinstance(target, int):
             return
         path = os.fsdecode(target or ".")
-        if event == "os.rename" or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)):
+        flags = arguments[2] if event == "open" else 0
+        if event == "os.rename" or flags & _FOR_WRITING:
             self._note_scratch(file_state.absolute(path))
         elif event in ("os.listdir", "os.scandir"):
             self._read(path + os.sep, frame)
-        elif event == "sqlite3.connect":
-            self._read(path.removeprefix("file:").partition("?")[0], frame)
+        elif event == "sqlite3.connect" or flags & os.O_RDWR:
+            path = path.removeprefix("file:").partition("?")[0] if not flags else path
+            self._writable.add(file_state.absolute(path))
+            self._read(path, frame)
         else:
             self._read(path, frame)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from types import CodeType
 from typing import Any, TypeAlias
@@ -105,7 +106,7 @@ class Plan:
     def parts(self) -> list[Part]:
         return [*self.conditions, *self.methods, *self.metrics]
 
-    @property
+    @cached_property
     def is_built_in(self) -> bool:
         """Whether none of the user's code runs."""
         return all(part.built_in for part in self.parts)

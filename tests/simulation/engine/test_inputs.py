@@ -25,6 +25,7 @@ def own_error(results, label="own"):
     [
         ("np.loadtxt('in/k.txt')", ""),
         (f"({HERE} / 'in' / 'k.txt').read_text()", ""),
+        ("np.memmap('in/k.txt')[0] - ord('0')", ""),
         ("open(given).read()", ", given = 'in/k.txt'"),
         ("paths[0].read_text()", ", paths = ['in/k.txt']"),
         ("(folder / 'k.txt').read_text()", ", folder = 'in'"),
@@ -115,6 +116,21 @@ def test_what_the_code_writes_is_no_input(here):
     assert '"inputs": {}' in mcsim.open_results(here.out).attrs["evidence"]
 
 
+def test_a_database_that_the_code_writes_does_not_stop_the_run(here):
+    here.define(
+        """
+        import contextlib, sqlite3
+        def own(x, rng):
+            with contextlib.closing(sqlite3.connect("log.db")) as log:
+                log.executescript("CREATE TABLE IF NOT EXISTS t (x); INSERT INTO t VALUES (1);")
+            return 1
+        """,
+        'own = "own.py:own"',
+    )
+    for replicates in 1, 2:
+        assert own_error(here.run(replicates=replicates)) == {1}
+
+
 def test_inputs_of_the_generator_follow_a_moved_study(here, tmp_path_factory, monkeypatch):
     Path("k.txt").write_text("2")
     here.edit("return scale *", f"return np.loadtxt({HERE} / 'k.txt') *", "own.py")
@@ -188,6 +204,9 @@ def test_numbas_own_cache_does_not_outlive_an_edit(here, signature):
     assert own_error(here.run(replicates=1)) == {4}
     here.edit("2.0", "3.0", "helper.py")
     assert own_error(here.run(replicates=1)) == {9}
+    for index in Path("__pycache__").glob("*.nbi"):
+        index.write_bytes(b"")
+    assert own_error(here.run(replicates=2)) == {9}
 
 
 def test_a_function_compiled_before_an_edit_is_compiled_again(here):

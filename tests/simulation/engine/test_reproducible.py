@@ -6,7 +6,7 @@ import xarray as xr
 from scipy import stats
 
 import mcsim
-from mcsim.simulation.engine import fitter, schedule
+from mcsim.simulation.engine import block_work, schedule
 from mcsim.simulation.engine.streams import Streams
 
 
@@ -67,6 +67,11 @@ def test_built_ins_agree_in_this_process_and_in_workers(project):
     project.assert_same(mcsim.run(study.replace(time_limit=60), jobs=1), results)
     assert results.estimator.values.tolist() == ["PLS(n_components=1)", "PLS(n_components=2)"]
     assert results.latent_variances.values.tolist() == ["[4, 2]", "[1]"]
+    at = {"contamination": "vertical", "latent_variances": [1]}
+    assert (
+        mcsim.replay(study, "PLS(n_components=2)", 4, at).metrics["angle"]
+        == results.angle[1, 1, 1, 4]
+    )
     assert results.angle.better == "lower"
     assert results.outliers_found.sel(contamination="none").isnull().all()
     assert (results.status == 0).all()
@@ -93,9 +98,9 @@ def test_spawned_kept_and_global_generators_do_not_depend_on_blocks(project, mon
     assert len(np.unique(results.value.sel(n=3))) == 90
     project.assert_same(mcsim.run(study, jobs=2), results)
     monkeypatch.setattr(schedule, "_MAX_FITS", 7)
-    monkeypatch.setattr(fitter, "BLOCK_SECONDS", 0)
+    monkeypatch.setattr(block_work, "BLOCK_SECONDS", 0)
     assert mcsim.replay(study, "global", 4, {"n": 5}).estimate == results.value[1, 2, 4]
-    monkeypatch.setattr(fitter, "BLOCK_SECONDS", 1e-4)
+    monkeypatch.setattr(block_work, "BLOCK_SECONDS", 1e-4)
     project.assert_same(mcsim.run(study, jobs=1), results)
 
 
