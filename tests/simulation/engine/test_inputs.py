@@ -197,8 +197,8 @@ def test_numbas_own_cache_does_not_outlive_an_edit(here, signature):
     here.edit("import numpy as np\n", "import numba\nk = numba.njit(lambda: 2.0)\n", "helper.py")
     here.edit("np.median(values)", "0", "helper.py")
     here.define(
-        f"from helper import k\n@numba.njit({signature}cache=True)\ndef outer(): return k()\n"
-        "def own(x, rng): return outer()",
+        f"import numba\nfrom helper import k\n@numba.njit({signature}cache=True)\n"
+        "def outer(): return k()\ndef own(x, rng): return outer()",
         'own = "own.py:own"',
     )
     assert own_error(here.run(replicates=1)) == {4}
