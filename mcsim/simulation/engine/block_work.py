@@ -12,7 +12,7 @@ from mcsim.simulation.engine import kept, verdicts
 from mcsim.simulation.engine.blocks import Block, Fits
 from mcsim.simulation.engine.caller import Caller
 from mcsim.simulation.engine.estimands import EstimandReader
-from mcsim.simulation.engine.sampling import SampleCheck, sample_digest
+from mcsim.simulation.engine.sampling import SampleCheck, rough_digest
 from mcsim.simulation.engine.watch import GENERATOR, Watch
 from mcsim.simulation.results.layout import ESTIMAND_VARIABLES, Status
 
@@ -189,7 +189,8 @@ class BlockWork:
 
     def _sample_digest(self, drawn: _Drawn) -> str | None:
         if drawn.digest == "":
-            drawn.digest = sample_digest(drawn.sample)
+            is_sure = self.caller.plan.conditions[self.block.condition].built_in
+            drawn.digest = "built-in" if is_sure else rough_digest(drawn.sample)
         return drawn.digest
 
     def _warnings(self) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
@@ -85,12 +86,14 @@ class ResultFile:
         names = ["status", "message", "seconds", *metrics, *estimated]
         names += ["metric_message"] * bool(self.failed_metrics)
         with Reader(self.path) as file:
+            if file.attributes != self.attributes:
+                raise InputError(f"{self.path}: was replaced while it was being read")
             kept = _read_kept(file)
             *grid, methods, replicates = file.shapes["status"]
             # Reading by parts is slow for many small conditions, and at once for a large file.
-            is_small = np.prod(file.shapes["status"]) <= 8 * PIECE
+            is_small = sum(math.prod(file.shapes[name]) for name in names) <= 32 * PIECE
             whole = {name: file.read(name) for name in names} if is_small else {}
-            step = max(1, PIECE // methods)
+            step = max(1, PIECE // (methods * len(self.manifest.columns)))
             for condition, levels in enumerate(np.ndindex(*grid)):
                 for start in range(0, replicates, step):
                     where = (*levels, slice(None), slice(start, start + step))

@@ -62,7 +62,7 @@ class SampleCheck:
 
     def see(self, sample: Any, replicate: int) -> None:
         """Take note of a sample; after one for which `facts.varies` is true, none adds anything."""
-        digest = sample_digest(sample)
+        digest = _exact_digest(sample)
         if digest is None:
             self.see_no_sample()
             return
@@ -79,28 +79,33 @@ class SampleCheck:
     def _begin(self, sample: Any, replicate: int, digest: object) -> None:
         try:
             first = self._draw(0) if replicate else sample
-            self._first = sample_digest(first) if replicate else digest
-            self.facts = self.facts._replace(first=_digest(first, _roughly) or "")
+            self._first = _exact_digest(first) if replicate else digest
+            self.facts = self.facts._replace(first=rough_digest(first) or "")
         except (Exception, SystemExit):  # that replicate's own fits record it
             self.see_no_sample()
         # This replicate is drawn last, since a generator may fill the same array each time.
         deadline = time.perf_counter() + _REPEAT_SECONDS
         with suppress(Exception, SystemExit):
             for _ in range(self._repeats):
-                if sample_digest(self._draw(replicate)) != digest:
+                if _exact_digest(self._draw(replicate)) != digest:
                     self.facts = self.facts._replace(erratic=True)
                 if time.perf_counter() > deadline:
                     break
 
 
-def sample_digest(sample: Any) -> str | None:
+def _exact_digest(sample: Any) -> str | None:
     """Equal for equal samples; None for one whose content cannot be seen."""
     return repr(sample) if type(sample) in _SIMPLE else _digest(sample, np.ascontiguousarray)
 
 
+def rough_digest(sample: Any) -> str | None:
+    """The same from a few values and digits: quick for any size, and alike on all processors."""
+    return _digest(sample, _roughly)
+
+
 def _roughly(values: Any) -> np.ndarray:
-    """Few values with few digits, so that processors that round differently agree."""
-    values = np.ravel(values)[:_ROUGH_VALUES]
+    values = np.asarray(values)
+    values = values.flat[:: values.size // _ROUGH_VALUES + 1]
     values = values[np.isfinite(values)]
     scale = float(np.abs(values).max(initial=0)) or 1.0
     return np.append(values / scale, math.log(scale)).round(_ROUGH_DIGITS) + 0.0

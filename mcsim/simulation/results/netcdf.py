@@ -64,6 +64,7 @@ class Reader:
     def __exit__(self, *exception: object) -> None:
         with self._reading():
             self._file.close()
+            self._memory.close()  # Windows replaces no file that is mapped
 
     def __contains__(self, name: object) -> bool:
         return name in self.shapes
