@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcsim.contracts import Flags, Floats
-from mcsim.simulation.engine.reads import Reading
-from mcsim.simulation.engine.sampling import SampleFacts
+from mcsim.simulation.engine.fits.sampling import SampleFacts
+from mcsim.simulation.engine.inputs.reads import Reading
 from mcsim.simulation.results.layout import Status
 
 # Two more statuses while a run lasts, both stored as NOT_RUN, for fits that it must leave alone.

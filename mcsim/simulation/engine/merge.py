@@ -15,13 +15,13 @@ import numpy as np
 
 from mcsim.errors import InputError
 from mcsim.simulation.engine import notices
-from mcsim.simulation.engine.dataset import to_dataset
-from mcsim.simulation.engine.evidence import names_text
-from mcsim.simulation.engine.ledger import Ledger, result_bytes
-from mcsim.simulation.engine.manifest import Manifest
-from mcsim.simulation.engine.result_file import ResultFile
-from mcsim.simulation.engine.store import Store
-from mcsim.simulation.engine.stored_work import compare, restore
+from mcsim.simulation.engine.records.dataset import to_dataset
+from mcsim.simulation.engine.records.evidence import names_text
+from mcsim.simulation.engine.records.ledger import Ledger, result_bytes
+from mcsim.simulation.engine.records.manifest import Manifest
+from mcsim.simulation.engine.records.result_file import ResultFile
+from mcsim.simulation.engine.records.store import Store
+from mcsim.simulation.engine.records.stored_work import compare, restore
 from mcsim.simulation.results.files import has_unfinished_run
 from mcsim.simulation.results.layout import Status
 from mcsim.simulation.study.design import Design

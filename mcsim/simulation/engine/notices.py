@@ -5,11 +5,11 @@ import logging
 import numpy as np
 
 from mcsim.simulation.engine.blocks import POSTPONED
-from mcsim.simulation.engine.dataset import sampling_faults
-from mcsim.simulation.engine.evidence import names_text
-from mcsim.simulation.engine.file_state import CHANGED
-from mcsim.simulation.engine.ledger import Ledger
-from mcsim.simulation.engine.manifest import Column
+from mcsim.simulation.engine.inputs.file_state import CHANGED
+from mcsim.simulation.engine.records.dataset import sampling_faults
+from mcsim.simulation.engine.records.evidence import names_text
+from mcsim.simulation.engine.records.ledger import Ledger
+from mcsim.simulation.engine.records.manifest import Column
 from mcsim.simulation.results.layout import Sampling, Status
 from mcsim.simulation.study.design import Design
 from mcsim.simulation.study.labels import describe

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from mcsim.simulation.engine.blocks import Block
-from mcsim.simulation.engine.fitter import Fitter
-from mcsim.simulation.engine.job import Job
-from mcsim.simulation.engine.pools import Pool, ThisMachine, ThisProcess
-from mcsim.simulation.engine.supervisor import Supervisor
+from mcsim.simulation.engine.fits.fitter import Fitter
+from mcsim.simulation.engine.workers.job import Job
+from mcsim.simulation.engine.workers.pools import Pool, ThisMachine, ThisProcess
+from mcsim.simulation.engine.workers.supervisor import Supervisor
 from mcsim.simulation.study import memories
 from mcsim.simulation.study.resolve import Resolved
 from mcsim.simulation.study.schema import Study
@@ -38,7 +38,7 @@ class Placement:
             if plan.methods[method].built_in:
                 warm.setdefault(int(missing[:, method].astype(bool).argmax()), []).append(method)
         if self.scheduler:
-            from mcsim.simulation.engine.cluster import Cluster
+            from mcsim.simulation.engine.workers.cluster import Cluster
 
             return Cluster(self._job(warm), self.scheduler)
         if warm:

@@ -7,8 +7,8 @@ import numpy as np
 
 from mcsim.contracts import Floats
 from mcsim.errors import InputError, suggestion
-from mcsim.simulation.engine.ledger import Ledger
-from mcsim.simulation.engine.manifest import Manifest
+from mcsim.simulation.engine.records.ledger import Ledger
+from mcsim.simulation.engine.records.manifest import Manifest
 from mcsim.simulation.results.layout import ESTIMAND_VARIABLES
 from mcsim.simulation.study.schema import Precision
 

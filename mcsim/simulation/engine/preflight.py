@@ -5,7 +5,7 @@ import warnings
 from contextlib import suppress
 
 from mcsim.errors import InputError
-from mcsim.simulation.engine.caller import Caller
+from mcsim.simulation.engine.fits.caller import Caller
 from mcsim.simulation.study.fingerprint import refuse_generators
 from mcsim.simulation.study.resolve import blaming
 from mcsim.simulation.study.schema import Study

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from threadpoolctl import threadpool_limits
 
 from mcsim.errors import InputError, suggestion
-from mcsim.simulation.engine import global_generators
-from mcsim.simulation.engine.caller import Caller
+from mcsim.simulation.engine.fits import global_generators
+from mcsim.simulation.engine.fits.caller import Caller
 from mcsim.simulation.study import memories
 from mcsim.simulation.study.design import Design
 from mcsim.simulation.study.labels import level_text

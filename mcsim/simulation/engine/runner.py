@@ -16,19 +16,19 @@ import numpy as np
 from mcsim.errors import InputError, suggestion
 from mcsim.simulation.engine import notices, precision
 from mcsim.simulation.engine.blocks import Outcome
-from mcsim.simulation.engine.dataset import to_dataset
-from mcsim.simulation.engine.evidence import InputGuard
-from mcsim.simulation.engine.fitter import Fitter
-from mcsim.simulation.engine.held_files import HeldFiles
-from mcsim.simulation.engine.history import History
-from mcsim.simulation.engine.ledger import Ledger, result_bytes
-from mcsim.simulation.engine.manifest import Manifest
+from mcsim.simulation.engine.fits.fitter import Fitter
+from mcsim.simulation.engine.inputs.held_files import HeldFiles
 from mcsim.simulation.engine.placement import Placement
-from mcsim.simulation.engine.pools import Pool, as_joblib_would
 from mcsim.simulation.engine.preflight import refuse_impossible
+from mcsim.simulation.engine.records.dataset import to_dataset
+from mcsim.simulation.engine.records.evidence import InputGuard
+from mcsim.simulation.engine.records.history import History
+from mcsim.simulation.engine.records.ledger import Ledger, result_bytes
+from mcsim.simulation.engine.records.manifest import Manifest
+from mcsim.simulation.engine.records.store import Store
 from mcsim.simulation.engine.schedule import Schedule
 from mcsim.simulation.engine.shards import Shard
-from mcsim.simulation.engine.store import Store
+from mcsim.simulation.engine.workers.pools import Pool, as_joblib_would
 from mcsim.simulation.study.resolve import blaming, resolve
 from mcsim.simulation.study.schema import Study
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from mcsim.errors import RunError
 from mcsim.simulation.engine.blocks import Block, Check, Outcome
-from mcsim.simulation.engine.ledger import Ledger
+from mcsim.simulation.engine.records.ledger import Ledger
 from mcsim.simulation.results.layout import Status
 
 _TARGET_SECONDS = 0.25

@@ -8,7 +8,7 @@ import numpy as np
 
 from mcsim.errors import InputError
 from mcsim.simulation.engine.blocks import ELSEWHERE
-from mcsim.simulation.engine.ledger import Ledger
+from mcsim.simulation.engine.records.ledger import Ledger
 
 
 class Shard(NamedTuple):

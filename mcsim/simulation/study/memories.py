@@ -22,7 +22,7 @@ def before_running(module_text: bytes) -> None:
 
 
 def refresh(wrappers: Iterable[Any]) -> None:
-    """Bring up to date what functions imported before the run remember; callees come first."""
+    """Bring up to date what cached and compiled functions remember; callees come first."""
     for wrapper in wrappers:
         if hasattr(wrapper, "cache_clear"):
             wrapper.cache_clear()

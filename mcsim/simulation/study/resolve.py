@@ -55,9 +55,13 @@ def resolve(study: Study) -> Resolved:
     with UserCode(memories.before_running) as code, blaming(study):
         resolver = _Resolver(study, code)
         plan = resolver.plan()
-    wrappers = resolver.fingerprinter.wrappers
-    imported_before = [each for each in wrappers if each.__module__ not in code.modules]
-    return Resolved(plan, resolver.needs(), code, imported_before)
+    wrappers = [
+        each
+        for each in resolver.fingerprinter.wrappers
+        # What this run has itself compiled is up to date.
+        if hasattr(each, "cache_clear") or each.__module__ not in code.modules
+    ]
+    return Resolved(plan, resolver.needs(), code, wrappers)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from pathlib import Path
 import joblib
 import pytest
 
-from mcsim.simulation.engine.pools import as_joblib_would
+from mcsim.simulation.engine.workers.pools import as_joblib_would
 
 distributed = pytest.importorskip("distributed")
 

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import mcsim
+from mcsim.simulation.engine.fits.validity import is_valid
 from mcsim.simulation.engine.streams import Streams
-from mcsim.simulation.engine.validity import is_valid
 from mcsim.simulation.results.layout import Status, messages
 
 SAMPLES = np.array([Streams(7)(replicate).standard_normal(9) for replicate in range(20)])

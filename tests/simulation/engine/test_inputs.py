@@ -66,6 +66,7 @@ def test_a_file_read_once_counts_for_all_that_share_its_cache(project):
         import functools
         @functools.cache
         def load(): return float(open("k.txt").read())
+        load()
         def first(x, rng): return load()
         def second(x, rng): return -load()
     """)

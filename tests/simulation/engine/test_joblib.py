@@ -6,7 +6,7 @@ import joblib
 import pytest
 
 import mcsim
-from mcsim.simulation.engine.pools import ThisMachine, as_joblib_would
+from mcsim.simulation.engine.workers.pools import ThisMachine, as_joblib_would
 
 
 def test_jobs_mean_what_they_do_in_joblib(monkeypatch):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import mcsim
-from mcsim.simulation.engine.kept import KeptFit, decode, encode
+from mcsim.simulation.engine.fits.kept import KeptFit, decode, encode
 
 
 class Pair(NamedTuple):
@@ -104,8 +104,8 @@ def test_an_estimate_is_never_scored_on_another_sample(counted, here, monkeypatc
 
 
 def test_a_part_that_a_built_in_left_uncomputed_is_fitted_again(project, monkeypatch):
-    monkeypatch.setattr("mcsim.simulation.engine.kept.MIN_SECONDS", 0)
-    monkeypatch.setattr("mcsim.simulation.engine.kept.BYTES_PER_SECOND", 10**12)
+    monkeypatch.setattr("mcsim.simulation.engine.fits.kept.MIN_SECONDS", 0)
+    monkeypatch.setattr("mcsim.simulation.engine.fits.kept.BYTES_PER_SECOND", 10**12)
     data = {"generator": "bilinear", "contamination": "vertical"}
     methods = {"PRM": {"use": "prm", "n_components": 2}}
     study = mcsim.Study(seed=1, replicates=2, metrics=["angle"], data=data, methods=methods)

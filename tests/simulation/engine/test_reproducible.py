@@ -6,7 +6,8 @@ import xarray as xr
 from scipy import stats
 
 import mcsim
-from mcsim.simulation.engine import block_work, schedule
+from mcsim.simulation.engine import schedule
+from mcsim.simulation.engine.fits import block_work
 from mcsim.simulation.engine.streams import Streams
 
 

@@ -205,6 +205,12 @@ def test_a_metric_that_changes_the_fit_does_not_affect_the_next():
     np.testing.assert_allclose(results.squared_error, 5)
 
 
+def test_a_metric_that_changes_a_nested_estimate_does_not_affect_the_next():
+    metrics = {"taken": lambda _, fit: fit["ends"].pop(), "count": lambda _, fit: len(fit["ends"])}
+    results = mcsim.run(study_of({"own": lambda *_: {"ends": [0, 1]}}, metrics), jobs=1)
+    assert (results["count"] == 2).all()
+
+
 def test_a_pipeline_may_choose_the_columns_of_a_data_frame_by_name():
     def generator(rng):
         X = pd.DataFrame(rng.normal(size=(20, 2)), columns=["a", "b"])

@@ -8,12 +8,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any
 
-from mcsim.simulation.engine.block_work import BlockWork
 from mcsim.simulation.engine.blocks import Block, Check, Outcome
-from mcsim.simulation.engine.caller import Caller
-from mcsim.simulation.engine.held_files import HeldFiles
-from mcsim.simulation.engine.sampling import SampleCheck, SampleFacts
-from mcsim.simulation.engine.watch import Watch
+from mcsim.simulation.engine.fits.block_work import BlockWork
+from mcsim.simulation.engine.fits.caller import Caller
+from mcsim.simulation.engine.fits.sampling import SampleCheck, SampleFacts
+from mcsim.simulation.engine.fits.watch import Watch
+from mcsim.simulation.engine.inputs.held_files import HeldFiles
 from mcsim.simulation.study.plan import Plan
 
 

@@ -4,7 +4,7 @@ import tempfile
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from mcsim.simulation.engine.file_state import Stamp, stamp
+from mcsim.simulation.engine.inputs.file_state import Stamp, stamp
 
 
 class HeldFiles:

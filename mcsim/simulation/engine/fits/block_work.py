@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from mcsim.simulation.engine import kept, verdicts
 from mcsim.simulation.engine.blocks import Block, Fits
-from mcsim.simulation.engine.caller import Caller
-from mcsim.simulation.engine.estimands import EstimandReader
-from mcsim.simulation.engine.sampling import SampleCheck, rough_digest
-from mcsim.simulation.engine.watch import GENERATOR, Watch
+from mcsim.simulation.engine.fits import kept, verdicts
+from mcsim.simulation.engine.fits.caller import Caller
+from mcsim.simulation.engine.fits.estimands import EstimandReader
+from mcsim.simulation.engine.fits.sampling import SampleCheck, rough_digest
+from mcsim.simulation.engine.fits.watch import GENERATOR, Watch
 from mcsim.simulation.results.layout import ESTIMAND_VARIABLES, Status
 
 # A block is handed back unfinished after this long, which bounds the work that a kill can lose.

@@ -15,11 +15,11 @@ import numpy as np
 
 from mcsim.errors import InputError
 from mcsim.simulation.engine.blocks import Fits
-from mcsim.simulation.engine.dataset import axes_digest
-from mcsim.simulation.engine.evidence import Evidence
-from mcsim.simulation.engine.ledger import PIECE, Ledger
-from mcsim.simulation.engine.manifest import Manifest
-from mcsim.simulation.engine.stored_work import Piece, StoredWork
+from mcsim.simulation.engine.records.dataset import axes_digest
+from mcsim.simulation.engine.records.evidence import Evidence
+from mcsim.simulation.engine.records.ledger import PIECE, Ledger
+from mcsim.simulation.engine.records.manifest import Manifest
+from mcsim.simulation.engine.records.stored_work import Piece, StoredWork
 from mcsim.simulation.results.files import format_of
 from mcsim.simulation.results.layout import ESTIMAND_VARIABLES, FORMAT_VERSION
 from mcsim.simulation.results.netcdf import Reader

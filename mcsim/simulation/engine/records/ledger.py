@@ -7,8 +7,8 @@ import numpy as np
 from mcsim.contracts import Flags
 from mcsim.errors import InputError
 from mcsim.simulation.engine.blocks import ELSEWHERE, POSTPONED, Fits
-from mcsim.simulation.engine.evidence import Evidence
-from mcsim.simulation.engine.manifest import Manifest
+from mcsim.simulation.engine.records.evidence import Evidence
+from mcsim.simulation.engine.records.manifest import Manifest
 from mcsim.simulation.results.layout import Status
 
 MAX_BYTES = 8 * 10**9

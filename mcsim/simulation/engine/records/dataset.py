@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import mcsim
-from mcsim.simulation.engine.ledger import Ledger
-from mcsim.simulation.engine.sampling import SampleFacts
+from mcsim.simulation.engine.fits.sampling import SampleFacts
+from mcsim.simulation.engine.records.ledger import Ledger
 from mcsim.simulation.results import layout
 from mcsim.simulation.results.files import indexed
 from mcsim.simulation.results.layout import ESTIMAND_VARIABLES, Sampling

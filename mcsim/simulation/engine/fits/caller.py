@@ -13,20 +13,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcsim.contracts import Fit, Sample
+from mcsim.contracts import Estimates, Fit, Sample
 from mcsim.errors import NotApplicableError
-from mcsim.simulation.engine.global_generators import GlobalGenerators
-from mcsim.simulation.engine.reads import ReadWatch
+from mcsim.simulation.engine.fits.global_generators import GlobalGenerators
+from mcsim.simulation.engine.fits.validity import is_valid
+from mcsim.simulation.engine.fits.verdicts import NonFiniteError
+from mcsim.simulation.engine.inputs.reads import ReadWatch
 from mcsim.simulation.engine.streams import Streams
-from mcsim.simulation.engine.validity import is_valid
-from mcsim.simulation.engine.verdicts import NonFiniteError
 from mcsim.simulation.results.layout import NOT_CONVERGED
 from mcsim.simulation.study.inputs import with_paths
 from mcsim.simulation.study.plan import Part, Plan, global_random_state
 
 _IMMUTABLE = frozenset({type(None), bool, int, float, complex, str, bytes, np.float64, np.int64})
 # Estimates that a metric gets its own copy of. Other objects may be large, or refuse to be copied.
-_COPIED = Fit, np.ndarray
+_COPIED = Fit, np.ndarray, Estimates
+_CONTAINERS = tuple, list, dict
 _LOOK_AT_LOCALS = {"locals", "vars", "eval", "exec", "f_locals", "breakpoint", "set_trace"}
 
 
@@ -45,6 +46,9 @@ class Caller:
         self.plan = plan
         self.globals = GlobalGenerators()
         self.reads = ReadWatch(plan.folder, plan.reached_by, ())
+        # A metric's changes to a container matter only if something else reads it afterwards.
+        is_read_again = len(plan.metrics) > 1 or plan.estimands
+        self._copied = (*_COPIED, *_CONTAINERS) if is_read_again else _COPIED
         self.use_files(places)
 
     def use_files(self, places: Mapping[Path, Path]) -> None:
@@ -94,7 +98,7 @@ class Caller:
             else:
                 if self.globals.used:
                     self.globals.seed(streams(replicate))
-                own = private_copy(estimate) if isinstance(estimate, _COPIED) else estimate
+                own = _own(estimate) if isinstance(estimate, self._copied) else estimate
                 value = function(private_copy(sample), own)
         except NotApplicableError:
             return math.nan
@@ -138,6 +142,16 @@ def _bound(part: Part, moved: Mapping[Path, Path]) -> Callable[..., Any]:
         return function(*arguments, **parameters | copies)
 
     return call
+
+
+def _own(estimate: Any) -> Any:
+    """A copy of an estimate's containers, arrays and fits, with any other objects as they are."""
+    kind = type(estimate)
+    if kind is dict:
+        return {key: _own(value) for key, value in estimate.items()}
+    if kind is tuple or kind is list:
+        return kind(map(_own, estimate))
+    return private_copy(estimate) if isinstance(estimate, _COPIED) else estimate
 
 
 def private_copy(thing: Any) -> Any:

@@ -8,11 +8,11 @@ from typing import Any, Protocol
 from threadpoolctl import ThreadpoolController
 
 from mcsim.errors import InputError
-from mcsim.simulation.engine import global_generators
 from mcsim.simulation.engine.blocks import Block, Outcome
-from mcsim.simulation.engine.fitter import Fitter
-from mcsim.simulation.engine.job import Job
-from mcsim.simulation.engine.supervisor import Supervisor
+from mcsim.simulation.engine.fits import global_generators
+from mcsim.simulation.engine.fits.fitter import Fitter
+from mcsim.simulation.engine.workers.job import Job
+from mcsim.simulation.engine.workers.supervisor import Supervisor
 from mcsim.simulation.study.usercode import UserCode
 
 MAX_JOBS = 1024

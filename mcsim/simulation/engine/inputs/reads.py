@@ -19,8 +19,8 @@ from pathlib import Path
 from types import FrameType
 from typing import Any, NamedTuple, TypeAlias
 
-from mcsim.simulation.engine import file_state
-from mcsim.simulation.engine.file_state import ABSENT, CHANGED, Stamp
+from mcsim.simulation.engine.inputs import file_state
+from mcsim.simulation.engine.inputs.file_state import ABSENT, CHANGED, Stamp
 from mcsim.simulation.study.plan import FunctionName, function_name
 from mcsim.simulation.study.usercode import is_users_file
 

@@ -19,11 +19,11 @@ from typing import TYPE_CHECKING
 
 from mcsim.errors import InputError, RunError
 from mcsim.simulation.engine.blocks import Outcome
-from mcsim.simulation.engine.checkpoint import Checkpoint
-from mcsim.simulation.engine.ledger import Ledger
-from mcsim.simulation.engine.manifest import Manifest
-from mcsim.simulation.engine.result_file import OlderFormatError, ResultFile, kept_variables
-from mcsim.simulation.engine.stored_work import StoredWork, compare
+from mcsim.simulation.engine.records.checkpoint import Checkpoint
+from mcsim.simulation.engine.records.ledger import Ledger
+from mcsim.simulation.engine.records.manifest import Manifest
+from mcsim.simulation.engine.records.result_file import OlderFormatError, ResultFile, kept_variables
+from mcsim.simulation.engine.records.stored_work import StoredWork, compare
 from mcsim.simulation.results.files import beside, replace_file, write_results
 from mcsim.simulation.study.inputs import file_digest
 

@@ -6,6 +6,7 @@ import sys
 import uuid
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 from typing import Any, Self
 
@@ -13,9 +14,11 @@ import cloudpickle
 
 from mcsim.code_digest import source_digest
 from mcsim.errors import InputError, RunError
-from mcsim.simulation.study.memories import before_running
+from mcsim.simulation.study.memories import before_running, refresh
 from mcsim.simulation.study.plan import Needs, Plan, global_random_state
 from mcsim.simulation.study.usercode import UserCode
+
+_CACHED_FUNCTION = type(cache(len))
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,10 @@ class Job:
         for name in self.needs.late_imports:
             with suppress(Exception):  # the fit will meet the same error, and report it
                 import_module(name)
+        # What was cached while importing would hide from the run the files that it came from.
+        modules = filter(None, map(sys.modules.get, self.needs.modules))
+        members = [member for module in modules for member in vars(module).values()]
+        refresh(member for member in members if type(member) is _CACHED_FUNCTION)
         return plan
 
 

@@ -9,14 +9,14 @@ from functools import cache
 from pathlib import Path
 
 from mcsim.errors import InputError
-from mcsim.simulation.engine import file_state
-from mcsim.simulation.engine.dataset import versions
-from mcsim.simulation.engine.evidence import names_text
-from mcsim.simulation.engine.ledger import Ledger
-from mcsim.simulation.engine.manifest import Manifest
-from mcsim.simulation.engine.result_file import ResultFile
-from mcsim.simulation.engine.store import Store
-from mcsim.simulation.engine.stored_work import StoredWork, restore
+from mcsim.simulation.engine.inputs import file_state
+from mcsim.simulation.engine.records.dataset import versions
+from mcsim.simulation.engine.records.evidence import names_text
+from mcsim.simulation.engine.records.ledger import Ledger
+from mcsim.simulation.engine.records.manifest import Manifest
+from mcsim.simulation.engine.records.result_file import ResultFile
+from mcsim.simulation.engine.records.store import Store
+from mcsim.simulation.engine.records.stored_work import StoredWork, restore
 
 log = logging.getLogger("mcsim")
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Self
 
 from mcsim.errors import RunError
-from mcsim.simulation.engine import file_state
-from mcsim.simulation.engine.file_state import CHANGED
-from mcsim.simulation.engine.reads import Reading
-from mcsim.simulation.engine.sampling import SampleFacts
+from mcsim.simulation.engine.fits.sampling import SampleFacts
+from mcsim.simulation.engine.inputs import file_state
+from mcsim.simulation.engine.inputs.file_state import CHANGED
+from mcsim.simulation.engine.inputs.reads import Reading
 
 
 @dataclass

@@ -11,9 +11,9 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, NoReturn
 
-from mcsim.simulation.engine.fitter import Fitter
-from mcsim.simulation.engine.held_files import HeldFiles
-from mcsim.simulation.engine.watch import TimedWatch, Watch
+from mcsim.simulation.engine.fits.fitter import Fitter
+from mcsim.simulation.engine.fits.watch import TimedWatch, Watch
+from mcsim.simulation.engine.inputs.held_files import HeldFiles
 
 
 def serve(watch_file: str) -> None:

@@ -9,10 +9,10 @@ import numpy as np
 
 from mcsim.contracts import Flags
 from mcsim.simulation.engine.blocks import Fits
-from mcsim.simulation.engine.evidence import Evidence
-from mcsim.simulation.engine.ledger import Ledger
-from mcsim.simulation.engine.manifest import Manifest
-from mcsim.simulation.engine.verdicts import is_worth_retrying
+from mcsim.simulation.engine.fits.verdicts import is_worth_retrying
+from mcsim.simulation.engine.records.evidence import Evidence
+from mcsim.simulation.engine.records.ledger import Ledger
+from mcsim.simulation.engine.records.manifest import Manifest
 from mcsim.simulation.results.layout import Status
 from mcsim.simulation.study.plan import DATA
 

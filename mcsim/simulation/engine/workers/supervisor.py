@@ -20,17 +20,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcsim.errors import RunError
-from mcsim.simulation.engine import verdicts
 from mcsim.simulation.engine.blocks import Block, Check, Outcome
-from mcsim.simulation.engine.job import Job
-from mcsim.simulation.engine.watch import GENERATOR, IDLE, NO_METRIC, SLOTS
+from mcsim.simulation.engine.fits import verdicts
+from mcsim.simulation.engine.fits.watch import GENERATOR, IDLE, NO_METRIC, SLOTS
+from mcsim.simulation.engine.workers.job import Job
 from mcsim.simulation.results.layout import Status
 
 # On Windows, Ctrl-C reaches every process of a terminal. It is the parent's to handle.
 _PROGRAM = (
     "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); "
     "sys.path[:] = sys.argv[2:]; "
-    "from mcsim.simulation.engine.worker import serve; serve(sys.argv[1])"
+    "from mcsim.simulation.engine.workers.worker import serve; serve(sys.argv[1])"
 )
 _ONE_THREAD = {
     f"{library}_THREADS": "1"

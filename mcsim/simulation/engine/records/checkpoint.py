@@ -19,10 +19,10 @@ import numpy as np
 
 from mcsim.errors import InputError
 from mcsim.simulation.engine.blocks import Fits, Outcome
-from mcsim.simulation.engine.evidence import Evidence
-from mcsim.simulation.engine.manifest import Manifest
-from mcsim.simulation.engine.sampling import SampleFacts
-from mcsim.simulation.engine.stored_work import Piece, StoredWork
+from mcsim.simulation.engine.fits.sampling import SampleFacts
+from mcsim.simulation.engine.records.evidence import Evidence
+from mcsim.simulation.engine.records.manifest import Manifest
+from mcsim.simulation.engine.records.stored_work import Piece, StoredWork
 from mcsim.simulation.results.files import NOTHING_NEWER
 
 # A run's first row is its manifest, and the others are its blocks.

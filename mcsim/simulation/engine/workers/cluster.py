@@ -13,8 +13,8 @@ from typing import Any
 
 from mcsim.errors import InputError, RunError
 from mcsim.simulation.engine.blocks import Block, Outcome
-from mcsim.simulation.engine.job import Job
-from mcsim.simulation.engine.supervisor import Supervisor
+from mcsim.simulation.engine.workers.job import Job
+from mcsim.simulation.engine.workers.supervisor import Supervisor
 
 _CONNECT_SECONDS = 10
 _RECOUNT_SECONDS = 1

@@ -1,0 +1,1 @@
+"""The files that the user's code reads: noticing them, naming them, and holding them still."""

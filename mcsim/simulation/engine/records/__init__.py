@@ -1,0 +1,1 @@
+"""A study's fits in memory and on disk, with what made them."""

@@ -1,0 +1,1 @@
+"""The processes that compute blocks, on this machine or on a cluster."""
