@@ -98,7 +98,7 @@ def read_columns(
     drop = RowChoice.parse("--drop-rows", drop_rows)
     with _naming(path):
         expected = _expected(*responses, *predictors, *filter(None, [label]))
-        table = read_table(Path(path), expected, sheet, encoding, drop)
+        table = read_table(Path(path), expected, sheet, encoding, drop if drop.ranges else ())
         ys = _positions(table, responses, optional=to_predict)
         labelled = _label_position(table, label, optional=new or to_predict)
         grouped = None if group is None else table.find(group)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -35,7 +36,7 @@ class RowChoice:
         return cls(option, tuple(range(low, high + 1) for low, high in ends), tuple(labels))
 
     def __contains__(self, number: object) -> bool:
-        return bool(self.ranges) and any(number in span for span in self.ranges)
+        return any(number in span for span in self.ranges)
 
     def among(self, table: Table, labels: list[str] | None) -> Flags:
         """Which of the table's rows are named. Refuses a name that no row has."""
@@ -61,7 +62,9 @@ def summary_rows(
     `names` holds each row's label, or else its first cell.
     """
     (positions,) = np.nonzero(rows)
-    found, unknown = find_summaries(values[rows], _odd(names)[rows])
+    plain = np.array([not (name[-1:].isdigit() or _DIGIT.search(name)) for name in names])
+    # A name without a digit stands out where most have one.
+    found, unknown = find_summaries(values[rows], plain[rows] & (plain.mean() < 0.5))
     for row in positions[unknown][~kept[positions[unknown]]]:
         raise InputError(
             f"line {table.lines[row]} stands among rows of {next(iter(found.values()))}, but "
@@ -79,16 +82,10 @@ def summary_rows(
             "--keep-rows takes a row as data"
         )
     # A total that was not brought up to date matches nothing.
-    for word in sorted(filter(_SUMMARY.fullmatch, set(names))):
+    for word in sorted(filter(_SUMMARY.fullmatch, set(compress(names, plain)))):
         for row in np.flatnonzero(rows & ~summary & ~kept & [name == word for name in names])[:1]:
             notes.append(
                 f"row {table.rows[row]} is named {word!r} but does not sum up the others, so it "
                 f"was taken as data. If it is none, give --drop-rows {table.rows[row]}"
             )
     return summary, notes
-
-
-def _odd(names: list[str]) -> Flags:
-    """The names that have no digit, where most have one."""
-    plain = np.array([not _DIGIT.search(name) for name in names])
-    return plain & (plain.mean() < 0.5)

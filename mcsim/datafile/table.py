@@ -154,7 +154,7 @@ def _body(rows: Iterator[Row], names: list[str], notes: list[str]) -> Iterator[R
         first = row.cells[0]
         if first.strip() == names[0] and [*map(tidy, row.cells[: len(names)])] == names:
             notes.append(f"skipped line {row.line}, which repeats the header")
-        elif not any(row.cells[1:]) and len(names) > 1 and " " in first.strip() and is_word(first):
+        elif " " in first.strip() and len(names) > 1 and not any(row.cells[1:]) and is_word(first):
             remarks.append(row)
         else:
             if remarks:

@@ -19,6 +19,8 @@ from mcsim.methods.validation import MOST_ROWS_IF_ROBUST, fold_numbers, left_out
 
 # Repair must gain this much, as if errors fell by 2%, and so many standard errors.
 _LEAST_GAIN, _LEAST_T = 0.01, 1.0
+# From so many rows or groups, so many folds: a fit to the rest is then nearly as good as to all.
+_FOLDS_IF_COSTLY = {500: 5, 1000: 3}
 
 
 class Plan(NamedTuple):
@@ -62,11 +64,11 @@ class Validation:
         if len(rows) < len(data.X):
             data, columns = data.only(rows), columns[:, rows]
         costly = costly or plan.parameters.get("n_components") == "cv"
-        return cls(rows, data, numbers[rows], fold_numbers(columns, data.groups, costly=costly))
+        return cls(rows, data, numbers[rows], _folds(columns, data.groups, costly))
 
     def for_costly_fits(self) -> "Validation":
         """The same rows, in few folds."""
-        folds = fold_numbers(_columns(self.data), self.data.groups, costly=True)
+        folds = _folds(_columns(self.data), self.data.groups, costly=True)
         same = (folds == self.folds).all()
         return self if same else Validation(self.rows, self.data, self.numbers, folds)
 
@@ -95,6 +97,13 @@ class Validation:
             except InputError as error:
                 raise InputError(f"with rows left out, {error}") from None
         return self._errors[known]
+
+
+def _folds(columns: Floats, groups: Integers | None, costly: bool) -> Integers:
+    folds = fold_numbers(columns, groups, costly=costly)
+    units = len(folds) if groups is None else len(np.unique(groups))
+    fewer = [count for least, count in _FOLDS_IF_COSTLY.items() if costly and units >= least]
+    return folds % min(fewer) if fewer else folds
 
 
 def _columns(data: Training) -> Floats:
