@@ -55,7 +55,7 @@ class ProgressBar:
         if sys.stderr.isatty():
             if self._bar or done < total:
                 self._draw()
-        elif time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
+        elif total and time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
             self._last_line = time.monotonic()
             print(f"{done:,} of {total:,} fits ({done / total:.0%})", file=sys.stderr)
 

@@ -82,6 +82,7 @@ class Plan:
     Attributes
     ----------
     folder : the study's
+    given_folders : those that parameters name
     conditions : in the order of `design`
     where : by label, the coordinates to which some methods are confined
     held_generators : random generators within reach of the user's code, which outlive a call
@@ -91,6 +92,7 @@ class Plan:
 
     seed: int
     folder: Path
+    given_folders: set[Path]
     design: Design
     conditions: list[Part]
     methods: list[Part]

@@ -125,6 +125,7 @@ class _Resolver:
             time_limit=study.time_limit,
             held_generators=self.fingerprinter.generators,
             reached_by=self.reached_by,
+            given_folders=self.contents.keys() - self.files.keys(),
             records=self.fingerprinter.records,
         )
 

@@ -30,6 +30,7 @@ def own_error(results, label="own"):
         ("paths[0].read_text()", ", paths = ['in/k.txt']"),
         ("(folder / 'k.txt').read_text()", ", folder = 'in'"),
         pytest.param("subprocess.check_output(['cat', 'in/k.txt'])", "", marks=posix),
+        pytest.param("os.popen(f'cd {folder}; cat k.*').read()", ", folder = 'in'", marks=posix),
         pytest.param("os.popen('sh outer.sh').read()", "", marks=posix),
     ],
 )
@@ -48,7 +49,7 @@ def test_a_changed_input_recomputes_the_method_that_reads_it(here, caplog, expre
     )
     assert own_error(here.run(replicates=2)) == {4}
     Path("in/k.txt").write_text("2")
-    Path("in/unread.txt").write_text("")
+    Path("unread.txt").write_text("")
     here.run(replicates=2)
     assert here.computed == 0
     Path("in/k.txt").write_text("3")

@@ -45,7 +45,7 @@ class Caller:
     def __init__(self, plan: Plan, places: Mapping[Path, Path]) -> None:
         self.plan = plan
         self.globals = GlobalGenerators()
-        self.reads = ReadWatch(plan.folder, plan.reached_by, ())
+        self.reads = ReadWatch(plan)
         # A metric's changes to a container matter only if something else reads it afterwards.
         is_read_again = len(plan.metrics) > 1 or plan.estimands
         self._copied = (*_COPIED, *_CONTAINERS) if is_read_again else _COPIED

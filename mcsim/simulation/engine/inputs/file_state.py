@@ -22,7 +22,7 @@ CHANGED = "changed"
 _IN_STUDY = "<study>/"
 _IN_PYTHON = "bin", "Scripts", "lib", "share", "pyvenv.cfg", "python.exe"
 _SOFTWARE: tuple[str | Path, ...] = (
-    *("/proc", "/sys", "/dev", "/etc", "/bin", "/sbin", "/lib", "/lib64", "/System", "/Library"),
+    *("/proc", "/sys", "/etc", "/bin", "/sbin", "/lib", "/lib64", "/System", "/Library"),
     *("/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib64", "/usr/share"),
     *(Path(root, part) for root in (sys.prefix, sys.base_prefix) for part in _IN_PYTHON),
     os.environ.get("SYSTEMROOT", "/proc"),

@@ -11,17 +11,17 @@ import shutil
 import sys
 import threading
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from pathlib import Path
 from types import FrameType
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from mcsim.simulation.engine.inputs import file_state
 from mcsim.simulation.engine.inputs.file_state import ABSENT, CHANGED, Stamp
-from mcsim.simulation.study.plan import FunctionName, function_name
+from mcsim.simulation.study.plan import Plan, function_name
 from mcsim.simulation.study.usercode import is_users_file
 
 _SCRIPTS = {".py", ".r", ".sh", ".jl", ".m", ".do", ".sas", ".stan", ".pl", ".js", ".bat", ".ps1"}
@@ -37,8 +37,6 @@ _COMMANDS = {"subprocess.Popen": (0, 1, 2), "os.system": (0, 0, None), "os.spawn
 _EVENTS = frozenset(
     {"open", "sqlite3.connect", "os.rename", "os.listdir", "os.scandir", *_COMMANDS}
 )
-
-Owners: TypeAlias = Mapping[FunctionName, set[str]]
 
 
 @dataclass
@@ -58,13 +56,16 @@ class _Input(NamedTuple):
 class ReadWatch:
     """Notes the inputs of the calls in this process, under the `owner` of the call under way.
 
-    `known` are the files that are fingerprinted already.
+    Attributes
+    ----------
+    known : the files that are fingerprinted already
     """
 
-    def __init__(self, folder: Path, reached_by: Owners, known: Collection[Path]) -> None:
+    def __init__(self, plan: Plan) -> None:
         self.owner = ""
-        self.known = set(map(str, known))
-        self._folder, self._reached_by = folder, reached_by
+        self.known: set[str] = set()
+        self._folder, self._reached_by = plan.folder, plan.reached_by
+        self._given_folders = plan.given_folders
         self._start = Path.cwd()
         self._inputs: dict[str, _Input] = {}
         self._written: set[str] = set()
@@ -117,7 +118,12 @@ class ReadWatch:
             return
         if event in _COMMANDS:
             program, words, folder = (i if i is None else arguments[i] for i in _COMMANDS[event])
-            for path in _files_of_command(program, words, Path(folder or "")):
+            words = _words(words)
+            files = _files_of_command(program, words, Path(folder or ""))
+            named = {Path(name) for word in words for name in (word, *_names_in(word))}
+            for given in self._given_folders & named:
+                files += [str(given) + os.sep, *map(str, given.rglob("*"))]
+            for path in files:
                 self._read(path, frame, by_command=True)
             self._stamps_at_command = {path: each.stamp for path, each in self._inputs.items()}
             self._command_began = time.time_ns()
@@ -230,10 +236,8 @@ def _is_imported(path: str) -> bool:
     return any(getattr(module, "__dict__", {}).get("__file__") == path for module in modules)
 
 
-def _files_of_command(program: Any, words: Any, folder: Path) -> list[str]:
+def _files_of_command(program: Any, words: list[str], folder: Path) -> list[str]:
     """The existing files that a command names, and those that its scripts name in turn."""
-    words = [words] if isinstance(words, str | bytes | os.PathLike) else words
-    words = list(map(os.fsdecode, words))
     names = {*words, *(name for word in words for name in _names_in(word[:_SCRIPT_BYTES]))}
     names.add(shutil.which(os.fsdecode(program or words[0])) or "")
     if "-m" in words[:-1]:
@@ -254,6 +258,11 @@ def _files_of_script(script: str, folder: Path, _version: Stamp) -> list[str]:
     names |= {name + path.suffix for name in names}  # as in `import helper`
     places = {base / name for base in (folder, path.parent) for name in names if ".." not in name}
     return sorted(map(str, filter(file_state.is_file, places)))
+
+
+def _words(command: Any) -> list[str]:
+    is_one = isinstance(command, str | bytes | os.PathLike)
+    return list(map(os.fsdecode, [command] if is_one else command))
 
 
 def _names_in(text: str) -> set[str]:
