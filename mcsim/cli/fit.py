@@ -117,6 +117,7 @@ def fit(
     from mcsim.fitting.design.reading import read_new_rows, read_training
     from mcsim.fitting.holdout import hold_out
     from mcsim.fitting.report import predictions, records, tables
+    from mcsim.kernels.ahead import compiling_ahead
     from mcsim.render import escape, files, formats
 
     parameters = method_parameters(method, _given(setting or [], components, scale))
@@ -140,7 +141,8 @@ def fit(
     new = predict and read_new_rows(predict, design, sheet=predict_sheet, **reading)
     known = test and read_new_rows(test, design, with_responses=True, sheet=test_sheet, **reading)
     request = Request(method, parameters, seed, steps, fill_missing, repair_cells)
-    found = assess(table, design, request)
+    with compiling_ahead([f"fit:{method}"]):
+        found = assess(table, design, request)
     found.notes.extend(note for rows in (new, known) if rows for note in rows.notes)
     scored = hold_out(found, known, test.name) if test and known else None
 

@@ -65,6 +65,10 @@ class KernelCache(NullCache):
             finally:
                 partial.unlink(missing_ok=True)
 
+    def holds(self, signature: Any, context: Any) -> bool:
+        """Whether there is a file for this signature, sound or not."""
+        return self._file(signature, context.codegen()).exists()
+
     def _file(self, signature: Any, codegen: Any) -> Path:
         software = sys.version_info[:2], numba.__version__, llvmlite.__version__, np.__version__
         processor = codegen.magic_tuple()
@@ -82,9 +86,18 @@ def _folder() -> Path:
     """The first writable place for machine code. With none, every process compiles afresh."""
     parents = os.environ.get("NUMBA_CACHE_DIR"), user_cache_path(), Path(__file__).parents[1]
     folders = [Path(parent, "mcsim-kernels") for parent in parents if parent]
-    for folder in folders:
-        with suppress(OSError):
-            folder.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
-            return folder
-    return folders[0]
+    return next(filter(_can_write, folders), folders[0])
+
+
+def is_writable() -> bool:
+    """Whether what one process compiles can reach another."""
+    return _can_write(_folder())
+
+
+def _can_write(folder: Path) -> bool:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return False
+    return True

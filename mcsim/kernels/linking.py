@@ -5,6 +5,7 @@ is over a third of the wait for the compiler. Only a short kernel gains from tha
 A long one is called by its symbol instead, and so has to be loaded before its callers are.
 """
 
+import gc
 import pkgutil
 from typing import Any, NamedTuple
 
@@ -47,6 +48,16 @@ class Kernel(CPUDispatcher):
     def get_call_template(self, args: Any, kws: Any) -> Any:
         # numba would compile another copy for each constant that a caller passes.
         return super().get_call_template(tuple(map(types.unliteral, args)), kws)
+
+    def compile(self, sig: Any) -> Any:
+        # The compiler makes so many objects that looking for garbage would take a tenth longer.
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile(sig)
+        finally:
+            if was_collecting:
+                gc.enable()
 
     def add_overload(self, cres: Any) -> None:
         super().add_overload(cres)

@@ -4,8 +4,9 @@ import argparse
 import platform
 import warnings
 from collections.abc import Iterable
+from pathlib import Path
 
-from scripts.benchmarks import commands, fits, limits
+from scripts.benchmarks import commands, fits, limits, releases
 
 
 def print_table(rows: Iterable[dict[str, str]]) -> None:
@@ -19,6 +20,9 @@ def print_table(rows: Iterable[dict[str, str]]) -> None:
 def main() -> None:
     suites = {
         "targets": lambda: fits.targets(options.methods),
+        "study": lambda: releases.study(options.release),
+        "first": lambda: releases.first_use(options.release),
+        "large": lambda: fits.large(options.methods),
         "wide": lambda: fits.wide(options.methods),
         "commands": commands.measure,
         "kernels": limits.measure,
@@ -26,6 +30,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     parser.add_argument("suites", nargs="*", help=f"any of {', '.join(suites)}; default: targets")
     parser.add_argument("--methods", nargs="+", choices=fits.METHODS, default=fits.METHODS)
+    parser.add_argument("--release", type=Path, help="another checkout, for study and first")
     options = parser.parse_args()
     if unknown := set(options.suites) - set(suites):
         parser.error(f"unknown suite: {', '.join(unknown)}")

@@ -27,6 +27,13 @@ _ANY = [
 ]
 _SEVERAL_RESPONSES = [Shape(400, 12, q=4)]
 _WIDE = [Shape(50, 500), Shape(100, 5000)]
+_LONG = [Shape(30_000, 3), Shape(30_000, 12), Shape(300_000, 5), Shape(1_000_000, 3)]
+_LARGE = {
+    "pls": [*_WIDE, Shape(100_000, 50), Shape(1_000_000, 3)],
+    "pls_kursd": _LONG,
+    "rsimpls": _LONG,
+    "prm": _WIDE[:1],
+}
 
 
 def targets(methods: list[str]) -> Iterator[dict[str, str]]:
@@ -34,6 +41,13 @@ def targets(methods: list[str]) -> Iterator[dict[str, str]]:
     for method in methods:
         for shape in _LATENT_TARGETS if method in _LATENT else _LINEAR_TARGETS:
             yield _row(method, shape)
+
+
+def large(methods: list[str]) -> Iterator[dict[str, str]]:
+    """The long and wide data on which the PLS methods have their closest peers."""
+    for method in methods:
+        for shape in _LARGE.get(method, ()):
+            yield _row(method, shape) | {"Growth": _growth(method, shape)}
 
 
 def wide(methods: list[str]) -> Iterator[dict[str, str]]:

@@ -42,7 +42,11 @@ class Placement:
 
             return Cluster(self._job(warm), self.scheduler)
         if warm:
-            self._compile(warm)
+            from mcsim.kernels.ahead import compiling_ahead
+
+            methods = [plan.methods[method] for each in warm.values() for method in each]
+            with compiling_ahead([method.function.__name__ for method in methods]):
+                self._compile(warm)
         if not plan.time_limit and self._stays_here(missing):
             with code:
                 memories.refresh(self.resolved.wrappers)
