@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from numba import njit
 
+from mcsim.kernels.bisection import propose_threshold
+from mcsim.kernels.eigen import small_eigen
 from mcsim.kernels.draws import draw_subsets, stream_from
 from mcsim.kernels.lanes import WIDTH, store
 from mcsim.kernels.moments import (
@@ -131,3 +133,52 @@ def test_draws_are_uniform_and_without_replacement():
     counts = np.bincount(pairs @ [5, 1], minlength=25).reshape(5, 5)
     assert not counts.diagonal().any()
     assert abs(counts[~np.eye(5, dtype=bool)] - 200).max() < 4 * 200**0.5
+
+
+@njit
+def threshold_of(block, count):
+    out = np.empty((1, WIDTH))
+    store(out, 0, propose_threshold(block, len(block), count, empty_block(len(block) + 1)))
+    return out[0]
+
+
+@pytest.mark.parametrize("n", [2, 7, 100, 257])
+def test_thresholds_among_distances_need_no_sort_and_near_ties_are_told_apart(n):
+    rng = np.random.default_rng(n)
+    block = rng.chisquare(3, (n, WIDTH)) * np.logspace(-20, 20, WIDTH)
+    count = (n + 1) // 2
+    assert ((block <= threshold_of(block, count)).sum(axis=0) == count).all()
+    for values in block, 1 + 1e-12 * rng.random((n, WIDTH)), block * 1e100, block * 1e-100:
+        marked = values.copy()
+        mark_smallest(marked, n, count, empty_block(n + 1))
+        ranks = values.argsort(axis=0, kind="stable").argsort(axis=0)
+        np.testing.assert_array_equal(marked, ranks < count)
+
+
+def test_sorting_into_short_integers_rounds():
+    for n in range(1, 300, 7):
+        block = np.random.default_rng(n).uniform(-32_000, 32_000, (n, 2 * WIDTH)).astype(np.float32)
+        out = np.empty((n + 1, 2 * WIDTH), np.int16)
+        sort_lanes(block, n, out)
+        np.testing.assert_array_equal(out[:n], np.sort(block, axis=0).round())
+
+
+@pytest.mark.parametrize("d", [1, 2, 3, 6, 19, 40])
+def test_small_eigen(d):
+    rng = np.random.default_rng(d)
+    square, thin = rng.normal(size=(d, d)), rng.normal(size=(d, 2))
+    graded = square * np.logspace(-12, 12, d)[:, None]
+    for matrix in (
+        *(scale * (square + square.T) for scale in (1e-200, 1, 1e200)),
+        thin @ thin.T,
+        graded @ graded.T,
+        np.diag(rng.integers(3, size=d) * 1.0),
+        np.eye(d, k=1) + np.eye(d, k=-1),
+        np.ones((d, d)),
+        np.zeros((d, d)),
+    ):
+        values, vectors = small_eigen(matrix)
+        rounding = 1e-14 * d * abs(matrix).max()
+        np.testing.assert_allclose(values, np.linalg.eigvalsh(matrix), rtol=0, atol=rounding)
+        np.testing.assert_allclose(vectors.T * values @ vectors, matrix, rtol=0, atol=rounding)
+        np.testing.assert_allclose(vectors @ vectors.T, np.eye(d), atol=1e-13)

@@ -9,6 +9,7 @@ from mcsim import Sample
 from mcsim.kernels.draws import draw_subsets, stream_from
 from mcsim.methods.columns import median_and_unit
 from mcsim.methods.inputs import joint_columns
+from mcsim.methods.scatter.decisive import decisive_directions
 from mcsim.methods.scatter.kurtosis import kurtosis_directions
 from mcsim.methods.scatter.mcd import concentrate, random_starts, reweighted_mcd
 from mcsim.methods.scatter.outlyingness import hyperplane_normals, outlyingness
@@ -165,3 +166,26 @@ def test_mcd_of_long_data_rejects_a_tight_cluster():
 def test_joint_columns_are_the_transposed_data(shape, rng):
     X, y = rng.normal(size=shape), rng.normal(size=shape[0])
     np.testing.assert_array_equal(joint_columns(Sample(X, y))[0], np.vstack([X.T, y]))
+
+
+@pytest.mark.parametrize("kind", ["plain", "tied", "dummy", "exact fit", "far rows", "wild row"])
+@pytest.mark.parametrize("shape", [(2, 31), (6, 100)], ids=str)
+def test_decisive_directions_give_the_outlyingness_of_all(shape, rng, kind):
+    (d, n), columns = shape, rng.standard_t(4, shape)
+    if kind == "tied":
+        columns = columns.round()
+    elif kind == "dummy":
+        columns[0] = np.arange(n) < n // 4
+    elif kind == "exact fit":
+        columns[-1, n // 4 :] = columns[0, n // 4 :]
+    elif kind != "plain":
+        columns[:, :3] += 500 if kind == "far rows" else 1e40
+    normals = hyperplane_normals(columns, draw_subsets(stream_from(rng), np.arange(n)[None], 300, d))
+    directions = np.concatenate([rng.normal(size=(701, d)), normals])
+    for ranks in ((n - 1) // 2, n // 2), (n // 2 + d, n // 2 + d + 1):
+        decisive = decisive_directions(columns, directions, *ranks)
+        np.testing.assert_array_equal(
+            outlyingness(columns, d - 1, decisive, *ranks),
+            outlyingness(columns, d - 1, directions, *ranks),
+        )
+        assert kind != "plain" or d == 2 or len(decisive) < n
