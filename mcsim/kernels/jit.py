@@ -25,6 +25,7 @@ def kernel(function: _Function) -> _Function:
         "error_model": "numpy",
         "fastmath": {"contract", "reassoc", "nsz"},
         "nogil": True,
+        "forceinline": False,  # or it would be the first caller's
         "no_cfunc_wrapper": True,
     }
     # Only for these do the module's source and the name say what the code is.

@@ -10,6 +10,7 @@ import pkgutil
 from typing import Any, NamedTuple
 
 from numba import types
+from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
 
@@ -75,4 +76,20 @@ class SameSymbols(Compiler):
 
     def define_pipelines(self) -> Any:
         self.state.func_id.unique_id = source_digest(self.state.func_id.modname)
+        self.state.flags.fastmath.flags = _SortedSet(self.state.flags.fastmath.flags)
+        self.state.library = _Library(self.state.targetctx.codegen(), self.state.func_id.func_name)
+        self.state.library.enable_object_caching()
         return super().define_pipelines()
+
+
+class _SortedSet(set[str]):
+    """The options are spelled out in the symbol, and a set's own order follows the hash seed."""
+
+    def __repr__(self) -> str:
+        return repr(sorted(self))
+
+
+class _Library(JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        """Leave out numba's first round of optimisation, all of which the last round repeats."""
+        module.data_layout = self._codegen._data_layout

@@ -5,8 +5,8 @@ import pytest
 from numba import njit
 
 from mcsim.kernels.bisection import propose_threshold
-from mcsim.kernels.eigen import small_eigen
 from mcsim.kernels.draws import draw_subsets, stream_from
+from mcsim.kernels.eigen import small_eigen
 from mcsim.kernels.lanes import WIDTH, store
 from mcsim.kernels.moments import (
     cross_products,

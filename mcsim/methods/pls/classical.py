@@ -21,6 +21,7 @@ from mcsim.methods.pls.fitting import (
 from mcsim.methods.pls.model import PLSFit
 from mcsim.methods.pls.rows import Rows
 from mcsim.methods.pls.simpls import simpls, simpls_fits
+from mcsim.methods.pls.uncopied import uncopied_fit
 from mcsim.methods.scatter.standardise import centre
 from mcsim.methods.traits import Traits
 from mcsim.methods.validation import fold_numbers, left_out
@@ -41,8 +42,12 @@ def pls(
     scale : whether to divide each column by its standard deviation first
     """
     check_components(sample, n_components)
+    weights = prior_weights(sample)
+    is_plain = not scale and weights is None
+    if n_components != "cv" and is_plain and (fit := uncopied_fit(sample, n_components)):
+        return finished(sample, fit, Choice(n_components))
     rows, uneven = rows_of(sample)
-    if (weights := prior_weights(sample)) is not None:
+    if weights is not None:
         rows = rows._replace(weights=weights)
     if n_components == "cv":
         counted = rows if weights is None else rows.only(weights > 0)

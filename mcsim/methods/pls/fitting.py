@@ -17,6 +17,9 @@ from mcsim.methods.scatter.standardise import independent_variables
 
 Components: TypeAlias = Annotated[int, Ge(1)] | Literal["cv"]
 
+# A ratio of variations. That measure is rough, so it only spares most data the robust one.
+MAYBE_MIXED_UNITS = UNEVEN_SPREADS / 10
+
 
 def check_components(sample: Sample, n_components: Components, **_: object) -> None:
     """Refuse more components than a sample of this shape can have."""
@@ -42,8 +45,7 @@ def rows_of(sample: Sample) -> tuple[Rows, bool]:
     any_constant, ratio = _extremes(variation, p)
     if any_constant:
         _report_constants(sample, variation, p)
-    # This measure of variation is rough, so it only spares most data the robust one.
-    return Rows(columns, p, getattr(sample, "groups", None)), ratio > UNEVEN_SPREADS / 10
+    return Rows(columns, p, getattr(sample, "groups", None)), ratio > MAYBE_MIXED_UNITS
 
 
 @kernel

@@ -5,12 +5,14 @@ With one response it equals Helland's algorithm and NIPALS.
 
 import math
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 
 from mcsim.contracts import Floats
 from mcsim.kernels.eigen import small_eigen
 from mcsim.kernels.jit import kernel
+from mcsim.kernels.tables import scores_and_products
 from mcsim.kernels.vectors import add_rows, combine_rows, dot, normalise, row_products
 from mcsim.methods.pls.model import PLSFit
 
@@ -20,6 +22,8 @@ _OFFSET_NOISE = 4e-16
 # Residuals below this share of the response's spread make a fit exact.
 _EXACT = 1e-8
 
+Found: TypeAlias = tuple[Floats, Floats, Floats, Floats, Floats]
+
 
 def simpls_fits(
     factor: Floats, divisor: float, center: Floats, p: int, counts: Sequence[int], coverage: int
@@ -28,9 +32,12 @@ def simpls_fits(
 
     `factor` is (p + q, m). A fit has fewer components than asked where the data support no more.
     """
-    rotations, loadings, y_loadings, score_scatter, residual_scatters = simpls(
-        factor, divisor, center, p, max(counts)
-    )
+    return fits_of(simpls(factor, divisor, center, p, max(counts)), center, counts, coverage)
+
+
+def fits_of(found: Found, center: Floats, counts: Sequence[int], coverage: int) -> list[PLSFit]:
+    """The fit for each count of the components that `simpls` has `found`."""
+    rotations, loadings, y_loadings, score_scatter, residual_scatters = found
     fits = []
     for count in counts:
         k = min(count, len(rotations))
@@ -81,25 +88,46 @@ def regression(
 
 
 @kernel
-def simpls(
-    factor: Floats, divisor: float, center: Floats, p: int, most: int
-) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+def simpls(factor: Floats, divisor: float, center: Floats, p: int, most: int) -> Found:
     """Up to `most` components, stopping when the next would be rounding error.
 
     Returns the rotations and x loadings (A, p), the y loadings (A, q), the scores' scatter, and
     the residual scatter (A + 1, q, q) after each number of components.
     """
     q, m = len(factor) - p, factor.shape[1]
-    rotations, loadings, basis = np.empty((most, p)), np.empty((most, p)), np.empty((most, p))
-    y_loadings, scores, parts = np.empty((most, q)), np.empty((most, m)), np.empty(most)
-    score_scatter, residual_scatters = np.zeros((most, most)), np.empty((most + 1, q, q))
-    errors, cross, noise = np.empty((q, m)), np.empty((q, p)), np.empty(p)
+    errors, cross, squares = np.empty((q, m)), np.empty((q, p)), np.empty(p)
     for response in range(q):
         for i in range(m):
             errors[response, i] = factor[p + response, i]
         row_products(factor, p, errors[response], cross[response])
     for j in range(p):
-        spread = np.sqrt(dot(factor[j], factor[j]) / divisor)
+        squares[j] = dot(factor[j], factor[j])
+    return extract(factor, None, errors, cross, squares, divisor, center, most)
+
+
+@kernel
+def extract(
+    x: Floats,
+    means: Floats | None,
+    errors: Floats,
+    cross: Floats,
+    sums_of_squares: Floats,
+    divisor: float,
+    center: Floats,
+    most: int,
+) -> Found:
+    """The steps of `simpls`, from the centred responses (q, m) and their products with `x`.
+
+    `x` is the factor or, if its `means` are given, a table (m, p) that is not centred. `errors`
+    and `cross` (q, p) are overwritten.
+    """
+    (q, m), p = errors.shape, len(sums_of_squares)
+    rotations, loadings, basis = np.empty((most, p)), np.empty((most, p)), np.empty((most, p))
+    y_loadings, scores, parts = np.empty((most, q)), np.empty((most, m)), np.empty(most)
+    score_scatter, residual_scatters = np.zeros((most, most)), np.empty((most + 1, q, q))
+    noise = np.empty(p)
+    for j in range(p):
+        spread = np.sqrt(sums_of_squares[j] / divisor)
         noise[j] = _SPREAD_NOISE * spread + _OFFSET_NOISE * abs(center[j])
     _gram(errors, divisor, residual_scatters[0])
 
@@ -107,7 +135,10 @@ def simpls(
     for a in range(most):
         rotation, score, loading, axis = rotations[a], scores[a], loadings[a], basis[a]
         _leading_direction(cross, rotation)
-        combine_rows(factor, p, rotation, score)
+        if means is None:
+            combine_rows(x, p, rotation, score)
+        else:
+            scores_and_products(x, means, rotation, score, loading)
         least = 0.0
         for j in range(p):
             least += abs(rotation[j]) * noise[j]
@@ -135,7 +166,13 @@ def simpls(
         score_scatter[a, a] = squares / divisor
         _gram(errors, divisor, residual_scatters[a + 1])
 
-        row_products(factor, p, score, loading)
+        if means is None:
+            row_products(x, p, score, loading)
+        else:
+            # These products were with the score before it lost its trace of the earlier ones.
+            for b in range(a):
+                parts[b] *= score_scatter[b, b] * divisor
+            add_rows(loadings, a, parts, -1.0, loading)
         for j in range(p):
             axis[j] = loading[j] = loading[j] / squares
         _deflate(basis, a, axis, parts)

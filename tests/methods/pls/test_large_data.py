@@ -15,7 +15,9 @@ from mcsim.methods.scatter import subsample
 
 @pytest.mark.parametrize("method", [pls_kursd, rsimpls])
 @pytest.mark.parametrize("contamination", ["bad_leverage", "concentrated"])
-def test_a_search_on_a_subsample_ends_where_one_on_all_rows_does(method, contamination, monkeypatch):
+def test_a_search_on_a_subsample_ends_where_one_on_all_rows_does(
+    method, contamination, monkeypatch
+):
     n = 12_000
     sample = bilinear(np.random.default_rng(0), n=n, contamination=contamination, fraction=0.3)
     order = np.argsort(~sample.outliers)  # the first rows would make a poor subsample

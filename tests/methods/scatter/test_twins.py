@@ -180,7 +180,9 @@ def test_decisive_directions_give_the_outlyingness_of_all(shape, rng, kind):
         columns[-1, n // 4 :] = columns[0, n // 4 :]
     elif kind != "plain":
         columns[:, :3] += 500 if kind == "far rows" else 1e40
-    normals = hyperplane_normals(columns, draw_subsets(stream_from(rng), np.arange(n)[None], 300, d))
+    normals = hyperplane_normals(
+        columns, draw_subsets(stream_from(rng), np.arange(n)[None], 300, d)
+    )
     directions = np.concatenate([rng.normal(size=(701, d)), normals])
     for ranks in ((n - 1) // 2, n // 2), (n // 2 + d, n // 2 + d + 1):
         decisive = decisive_directions(columns, directions, *ranks)
