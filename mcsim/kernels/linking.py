@@ -91,5 +91,8 @@ class _SortedSet(set[str]):
 
 class _Library(JITCodeLibrary):
     def _optimize_functions(self, module: Any) -> None:
-        """Leave out numba's first round of optimisation, all of which the last round repeats."""
-        module.data_layout = self._codegen._data_layout
+        """The wrapper that Python calls gains nothing from numba's first round of optimisation."""
+        if module.name == "wrapper":
+            module.data_layout = self._codegen._data_layout
+        else:
+            super()._optimize_functions(module)

@@ -19,6 +19,8 @@ Components: TypeAlias = Annotated[int, Ge(1)] | Literal["cv"]
 
 # A ratio of variations. That measure is rough, so it only spares most data the robust one.
 MAYBE_MIXED_UNITS = UNEVEN_SPREADS / 10
+# So many rows put a robust spread within a factor of 1.5, even in the worst of many columns.
+_GLANCED_AT = 120
 
 
 def check_components(sample: Sample, n_components: Components, **_: object) -> None:
@@ -63,7 +65,7 @@ def warn_of_units(sample: Sample, rows: Rows, count: int) -> None:
     """Warn if one predictor's unit decides an unscaled fit with this `count` of components."""
     x = rows.columns[: rows.p]
     # More columns than rows are a spectrum, an assay or the like, in one unit.
-    if not count < rows.p < x.shape[1] or not (pair := mixed_units(x)):
+    if not count < rows.p < x.shape[1] or clearly_even(x) or not (pair := mixed_units(x)):
         return
     # Units do not matter to components that span all the predictors.
     median, unit = median_and_unit(x)
@@ -73,6 +75,15 @@ def warn_of_units(sample: Sample, rows: Rows, count: int) -> None:
             f"{most} varies over {UNEVEN_SPREADS:g} times as much as {least}, so it dominates the "
             "components. If their units differ, use scale=True (--scale)"
         )
+
+
+def clearly_even(x: Floats) -> bool:
+    """Whether some of the rows of long predictors (p, n) show that their spreads are alike."""
+    if (step := x.shape[1] // _GLANCED_AT) < 4:
+        return False
+    some = np.array(x[:, ::step], order="C")
+    unit = median_and_unit(some)[1]
+    return bool(np.ptp(some, axis=1).all() and unit.max() < UNEVEN_SPREADS / 3 * unit.min())
 
 
 def finished(sample: Sample, fit: PLSFit, choice: Choice) -> PLSFit:

@@ -125,9 +125,9 @@ def extract(
     rotations, loadings, basis = np.empty((most, p)), np.empty((most, p)), np.empty((most, p))
     y_loadings, scores, parts = np.empty((most, q)), np.empty((most, m)), np.empty(most)
     score_scatter, residual_scatters = np.zeros((most, most)), np.empty((most + 1, q, q))
-    noise = np.empty(p)
+    noise, share = np.empty(p), 1 / divisor
     for j in range(p):
-        spread = np.sqrt(sums_of_squares[j] / divisor)
+        spread = np.sqrt(sums_of_squares[j] * share)
         noise[j] = _SPREAD_NOISE * spread + _OFFSET_NOISE * abs(center[j])
     _gram(errors, divisor, residual_scatters[0])
 

@@ -5,7 +5,7 @@ import numpy as np
 from mcsim.contracts import Sample
 from mcsim.kernels.tables import sums_about_first_row
 from mcsim.methods.inputs import LARGEST_VALUE, SMALLEST_VARIATION
-from mcsim.methods.pls.fitting import MAYBE_MIXED_UNITS
+from mcsim.methods.pls.fitting import MAYBE_MIXED_UNITS, clearly_even
 from mcsim.methods.pls.model import PLSFit
 from mcsim.methods.pls.simpls import extract, fits_of
 from mcsim.methods.scatter.standardise import centre
@@ -35,7 +35,9 @@ def uncopied_fit(sample: Sample, count: int) -> PLSFit | None:
         return None
     if not min(least, y_lengths.min() / 2) >= n * SMALLEST_VARIATION:
         return None
-    if most > least * (_MOST_UNEVEN if p >= n else MAYBE_MIXED_UNITS):
+    if most > least * _MOST_UNEVEN:
+        return None
+    if most > least * MAYBE_MIXED_UNITS and p < n and not clearly_even(X.T):
         return None
     squares = np.maximum(squares - sums * sums / n, 0.0)
     found = extract(X, center[:p], Y, cross, squares, n - 1.0, center, count)

@@ -27,8 +27,8 @@ def test_a_search_on_a_subsample_ends_where_one_on_all_rows_does(
     whole = method(sample, np.random.default_rng(1))
     assert quick.rejected[sample.outliers].mean() > 0.99
     assert (quick.rejected != whole.rejected).mean() < 0.002
-    # A slope's standard error is about 0.007.
-    np.testing.assert_allclose(quick.coef, whole.coef, atol=0.002)
+    # A slope's standard error is about 0.007, and another seed alone moves it by a third of that.
+    np.testing.assert_allclose(quick.coef, whole.coef, atol=0.007 / 2)
 
 
 def table(n, p, q):
