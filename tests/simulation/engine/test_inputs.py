@@ -118,6 +118,18 @@ def test_what_the_code_writes_is_no_input(here):
     assert '"inputs": {}' in mcsim.open_results(here.out).attrs["evidence"]
 
 
+@posix
+def test_a_file_that_a_script_sometimes_writes_does_not_stop_the_run(here):
+    Path("notes.txt").write_text("")
+    Path("fit.sh").write_text("# See study.toml\n[ $1 = True ] && echo . >> notes.txt")
+    code = "def own(x, rng):\n    return os.system(f'sh fit.sh {rng.random() < 0.2}') * 0"
+    here.define(code, 'own = "own.py:own"')
+    results = here.run()
+    assert Path("notes.txt").read_text()
+    assert own_error(results) == {0}
+    assert "study.toml" not in results.attrs["evidence"]
+
+
 def test_a_database_that_the_code_writes_does_not_stop_the_run(here):
     here.define(
         """

@@ -6,8 +6,6 @@ is scratch. Nothing sees what a compiled library opens by itself.
 """
 
 import os
-import re
-import shutil
 import sys
 import threading
 import time
@@ -19,17 +17,13 @@ from pathlib import Path
 from types import FrameType
 from typing import Any, NamedTuple
 
-from mcsim.simulation.engine.inputs import file_state
+from mcsim.simulation.engine.inputs import commands, file_state
 from mcsim.simulation.engine.inputs.file_state import ABSENT, CHANGED, Stamp
 from mcsim.simulation.study.plan import Plan, function_name
 from mcsim.simulation.study.usercode import is_users_file
 
-_SCRIPTS = {".py", ".r", ".sh", ".jl", ".m", ".do", ".sas", ".stan", ".pl", ".js", ".bat", ".ps1"}
 _IMPORTERS = "importlib", "frozen_importlib", "zipimport"
 _FOR_WRITING = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
-_SCRIPT_BYTES = 10**6
-_WORD = re.compile(r"""[^\s"'`=,;()<>|&]+""")
-_QUOTED = re.compile(r"""["']([^"'\n]+)["']""")
 # A file's times come from a coarser clock than the process's.
 _CLOCK_SLACK_NS = 20_000_000
 # Where each event that starts a command has the program, its arguments and its working folder.
@@ -70,7 +64,7 @@ class ReadWatch:
         self._inputs: dict[str, _Input] = {}
         self._written: set[str] = set()
         self._scratch: set[str] = set()
-        # Databases and mapped files, which are opened for writing whether or not they are written.
+        # Files that may be written unseen: databases, mapped files, and those of commands.
         self._writable: set[str] = set()
         self._digests: dict[str, tuple[Stamp, str]] = {}
         # Files that a command has left as they were, and so are none of its products.
@@ -94,13 +88,12 @@ class ReadWatch:
         reading = Reading()
         for path, (name, stamp, owners) in self._inputs.items():
             now = file_state.stamp(path)
+            is_product = now and now != stamp and self._is_product(path, now)
             if now != stamp and path in self._writable:
                 self._note_scratch(path)
             if now == stamp:
                 digest = self._digest(path, stamp)
-            elif (
-                now is None or self._is_product(path, now) or (not stamp and path in self._scratch)
-            ):
+            elif now is None or is_product or (stamp is None and path in self._scratch):
                 continue
             else:
                 digest = CHANGED
@@ -118,12 +111,9 @@ class ReadWatch:
             return
         if event in _COMMANDS:
             program, words, folder = (i if i is None else arguments[i] for i in _COMMANDS[event])
-            words = _words(words)
-            files = _files_of_command(program, words, Path(folder or ""))
-            named = {Path(name) for word in words for name in (word, *_names_in(word))}
-            for given in self._given_folders & named:
-                files += [str(given) + os.sep, *map(str, given.rglob("*"))]
-            for path in files:
+            for path in commands.files_of(program, words, Path(folder or ""), self._given_folders):
+                if not commands.is_script(path):
+                    self._writable.add(file_state.absolute(path))
                 self._read(path, frame, by_command=True)
             self._stamps_at_command = {path: each.stamp for path, each in self._inputs.items()}
             self._command_began = time.time_ns()
@@ -170,7 +160,7 @@ class ReadWatch:
         """Whether the latest command wrote the file, which is then scratch from now on."""
         if not self._command_began or path in self._survivors or path.endswith(os.sep):
             return False
-        if stamp == self._stamps_at_command.get(path) or Path(path).suffix.lower() in _SCRIPTS:
+        if stamp == self._stamps_at_command.get(path) or commands.is_script(path):
             self._survivors.add(path)
             return False
         if path in self._stamps_at_command or stamp[0] >= self._command_began - _CLOCK_SLACK_NS:
@@ -234,36 +224,3 @@ def _is_importing(frame: FrameType | None) -> bool:
 def _is_imported(path: str) -> bool:
     modules = list(sys.modules.values())
     return any(getattr(module, "__dict__", {}).get("__file__") == path for module in modules)
-
-
-def _files_of_command(program: Any, words: list[str], folder: Path) -> list[str]:
-    """The existing files that a command names, and those that its scripts name in turn."""
-    names = {*words, *(name for word in words for name in _names_in(word[:_SCRIPT_BYTES]))}
-    names.add(shutil.which(os.fsdecode(program or words[0])) or "")
-    if "-m" in words[:-1]:
-        names.add(words[words.index("-m") + 1].replace(".", os.sep) + ".py")
-    files = [str(folder / name) for name in sorted(names) if file_state.is_file(folder / name)]
-    for file in files:  # it grows as scripts name further files
-        if Path(file).suffix.lower() in _SCRIPTS and file_state.may_be_input(file):
-            named = _files_of_script(file, folder, file_state.stamp(file))
-            files += [found for found in named if found not in files]
-    return files
-
-
-@lru_cache(maxsize=256)
-def _files_of_script(script: str, folder: Path, _version: Stamp) -> list[str]:
-    path = Path(script)
-    with path.open(errors="replace") as file:
-        names = _names_in(file.read(_SCRIPT_BYTES))
-    names |= {name + path.suffix for name in names}  # as in `import helper`
-    places = {base / name for base in (folder, path.parent) for name in names if ".." not in name}
-    return sorted(map(str, filter(file_state.is_file, places)))
-
-
-def _words(command: Any) -> list[str]:
-    is_one = isinstance(command, str | bytes | os.PathLike)
-    return list(map(os.fsdecode, [command] if is_one else command))
-
-
-def _names_in(text: str) -> set[str]:
-    return {*_WORD.findall(text), *_QUOTED.findall(text)}
