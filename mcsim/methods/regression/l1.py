@@ -45,8 +45,15 @@ def l1(sample: Sample, rng: np.random.Generator) -> Fit:
     uncertainty = partial(_bootstrap, design, coef, scale, jittered, stream_from(rng))
     if scale <= design.resolution:
         return exact_fit(design, coef, uncertainty)
-    weights = scale / np.maximum(np.abs(design.residuals), scale)
-    return robust_fit(design, coef, scale, weights, uncertainty, optimal)
+    return robust_fit(design, coef, scale, _weights(design.table, scale), uncertainty, optimal)
+
+
+@kernel
+def _weights(table: Floats, scale: float) -> Floats:
+    weights = np.empty(table.shape[1])
+    for i in range(len(weights)):
+        weights[i] = scale / max(abs(table[RESIDUALS, i]), scale)
+    return weights
 
 
 @kernel

@@ -5,10 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from mcsim.contracts import Flags, Floats
+from mcsim.kernels.jit import kernel
 from mcsim.methods.columns import ties_of
 from mcsim.methods.inputs import warn
 from mcsim.methods.regression.design import Design
-from mcsim.methods.regression.least_squares import RESPONSE, refit, set_residuals
+from mcsim.methods.regression.least_squares import RESIDUALS, RESPONSE, refit, set_residuals
 from mcsim.methods.regression.result import RegressionFit, Uncertainty
 
 # A row is flagged beyond this many scales, as in Rousseeuw and Leroy (1987).
@@ -33,14 +34,22 @@ def robust_fit(
 
     `allowance` widens a scale that takes no account of the coefficients fitted.
     """
-    fit, cutoff = (
-        design.fit(coef, scale, weights, uncertainty, converged),
-        CUTOFF * scale * allowance,
-    )
-    fit.outliers, fit.cutoff = np.abs(design.residuals) > cutoff, cutoff * design.unit
-    if 4 * np.count_nonzero(fit.outliers) > design.n and not design.tied_responses:
+    fit = design.fit(coef, scale, weights, uncertainty, converged)
+    cutoff = CUTOFF * scale * allowance
+    fit.outliers, fit.cutoff = np.empty(design.n, np.bool_), cutoff * design.unit
+    flagged = _flag(design.table, cutoff, fit.outliers)
+    if 4 * flagged > design.n and not design.tied_responses:
         _warn_of_tied_rest(design, ~fit.outliers)
     return fit
+
+
+@kernel
+def _flag(table: Floats, cutoff: float, outliers: Flags) -> int:
+    count = 0
+    for i in range(len(outliers)):
+        outliers[i] = abs(table[RESIDUALS, i]) > cutoff
+        count += outliers[i]
+    return count
 
 
 def exact_fit(
