@@ -34,8 +34,8 @@ def half_widths(fitted):
     return stdtrit(fitted.degrees_of_freedom, 0.975) * fitted.standard_errors
 
 
-# The standard error of these shares is under 0.02. R's formulas fall below the bounds: to 0.8 for
-# `mm` with three ones, and 0.6 or less for `huber`, `mm` and `lts` with the fan.
+# The standard error of these shares is about 0.02. The published formulas reach 0.8 for `mm` with
+# three ones, and under 0.6 for every method with the fan.
 @pytest.mark.parametrize("method", ["huber", "mm", "lts", "krr"])
 @pytest.mark.parametrize(
     ("design", "least"),
