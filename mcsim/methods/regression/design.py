@@ -1,5 +1,6 @@
 """A sample made ready for regression: checked, standardised, of full rank and well conditioned."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Literal
@@ -122,6 +123,11 @@ class Design:
     def freedom(self) -> int:
         """The residuals' degrees of freedom. Prior weights can leave none, which counts as 1."""
         return max(self.n - self.p, 1)
+
+    @property
+    def allowance(self) -> float:
+        """√(n / (n - p)): by this much, fitting shrinks residuals and widens a rejected row's."""
+        return math.sqrt(self.n / self.freedom)
 
     def padded(self, values: Floats | Flags) -> Floats:
         """A value for each row, followed by zeros for the table's padding."""

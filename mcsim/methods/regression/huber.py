@@ -1,6 +1,5 @@
 """Huber's M-estimator, with the scale re-estimated at each step."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 
@@ -57,19 +56,12 @@ def _huber(early: bool, published: bool, sample: Sample, prior: Floats | None) -
         if published
         else partial(_adjusted_uncertainty, design, weights.copy(), scale)
     )
-    return robust_fit(design, coef, scale, weights, uncertainty, converged, _allowance(design))
-
-
-def _allowance(design: Design) -> float:
-    """Unlike the other methods' scales, Huber's takes no account of the fitted coefficients."""
-    return math.sqrt(design.n / design.freedom)
+    return robust_fit(design, coef, scale, weights, uncertainty, converged, design.allowance)
 
 
 def _adjusted_uncertainty(design: Design, weights: Floats, scale: float) -> Uncertainty:
     unclipped = np.abs(design.table[RESIDUALS]) < HUBER_TUNING * scale
-    return monotone_uncertainty(
-        design, weights, design.prior * unclipped, scale * _allowance(design)
-    )
+    return monotone_uncertainty(design, weights, design.prior * unclipped, scale * design.allowance)
 
 
 def _published_covariance(design: Design, scale: float) -> Floats:

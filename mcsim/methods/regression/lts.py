@@ -76,7 +76,7 @@ def lts(
         if published
         else partial(redescending_uncertainty, design, coef, scale, bisquare, _DISTRUST)
     )
-    return robust_fit(design, coef, scale, weights, uncertainty, converged)
+    return robust_fit(design, coef, scale, weights, uncertainty, converged, design.allowance)
 
 
 def consistency(share: float) -> float:

@@ -32,7 +32,7 @@ def robust_fit(
 ) -> RegressionFit:
     """The fit, flagging each row whose current residual passes `CUTOFF` scales.
 
-    `allowance` widens a scale that takes no account of the coefficients fitted.
+    `allowance` widens the cutoff where `scale` takes no account of the fit's own error.
     """
     fit = design.fit(coef, scale, weights, uncertainty, converged)
     cutoff = CUTOFF * scale * allowance
