@@ -197,14 +197,23 @@ class PRM(_Robust):
 
 
 class RobustPLS(_Robust):
-    """mcsim's own robust PLS, which loses little on clean data. It allows p > n.
+    """mcsim's own robust PLS, which drops rows only on evidence. It allows p > n.
+
+    It warns when it sets aside a large share of the rows, one end of a variable or a cluster.
 
     Parameters
     ----------
-    n_components : how many components, or "cv" to choose by robust cross-validation
-    scale : whether to divide each column by its median absolute deviation first
-    random_state : a seed, a NumPy generator, or None for a fresh stream
+    n_components : how many components, or "cv" to choose by cross-validation
+    scale : whether to divide each column by its standard deviation first. By default that is done
+        where the predictors are in mixed units, and never for spectra
+    random_state : has no effect, since the method draws nothing
     """
 
     _method = robust_pls
     _gives_account = True
+
+    def __init__(
+        self, n_components: Components = 2, *, scale: bool | None = None, random_state: Any = 0
+    ) -> None:
+        super().__init__(n_components, random_state=random_state)
+        self.scale = scale  # type: ignore[assignment]

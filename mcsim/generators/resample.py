@@ -14,6 +14,10 @@ from mcsim.generators.contamination import Count, Fraction, choose_outliers
 from mcsim.methods.columns import median_and_unit
 from mcsim.methods.quantiles import normal
 
+Contamination = Literal[
+    "none", "vertical", "bad_leverage", "scattered", "cells", "swapped", "doubled"
+]
+
 # Values are cut off at this many deviations before the main direction is found.
 _CLIPPED = 5.0
 
@@ -40,7 +44,7 @@ def resample(
     encoding: str = "UTF-8",
     test_fraction: Annotated[float, Gt(0), Lt(1)] = 0.25,
     n: Count | None = None,
-    contamination: Literal["none", "vertical", "bad_leverage", "scattered", "cells"] = "none",
+    contamination: Contamination = "none",
     fraction: Fraction = 0.1,
     shift: float = 10.0,
 ) -> Sample:
@@ -61,6 +65,8 @@ def resample(
         - "bad_leverage": the predictors move along their first principal component
         - "scattered": every predictor and response gets normal noise
         - "cells": one random predictor in each row is raised
+        - "swapped": the rows exchange their responses, as when labels are mixed up
+        - "doubled": the responses are doubled, as when a dilution is forgotten
     fraction : the share of training rows spoiled
     shift : how far they are moved, in robust standard deviations of that column or component
     """
@@ -88,6 +94,13 @@ def resample(
     elif contamination == "cells":
         cells = rng.integers(p, size=len(rows))
         train[rows, cells] += shift * table.deviations[cells]
+    elif contamination == "swapped":
+        if len(rows) == 1:
+            raise ParameterError("fraction", "spoils one row, which has no other to swap with")
+        # The rows are in a random order, so each takes the responses of a random other.
+        train[rows, p:] = train[np.roll(rows, 1), p:]
+    elif contamination == "doubled":
+        train[rows, p:] *= 2
     y = p if train.shape[1] == p + 1 else slice(p, None)
     return Sample(
         train[:, :p], train[:, y], test[:, :p], test[:, y], outliers=outliers, names=table.names

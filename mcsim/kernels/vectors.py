@@ -76,10 +76,3 @@ def normalise(vector: Floats) -> float:
         for i in range(len(vector)):
             vector[i] /= length
     return length
-
-
-@kernel
-def symmetric_eigen(matrix: Floats) -> tuple[Floats, Floats]:
-    """The eigenvalues in ascending order, and the eigenvectors as rows."""
-    values, vectors = np.linalg.eigh(matrix)
-    return values, vectors.T

@@ -20,6 +20,8 @@ UNEVEN_SPREADS = 100.0
 # A spectrum has at least this many channels, and most follow their neighbour this closely.
 _FEWEST_CHANNELS = 20
 _NEIGHBOURS_CORRELATION = 0.9
+# The medians of longer columns are found sooner one at a time.
+_MOST_ROWS_IN_LANES = 4000
 
 
 class Kind(IntEnum):
@@ -83,12 +85,23 @@ def median_and_unit(columns: Floats) -> tuple[Floats, Floats]:
 
     Where ties make that 0, the median of the other deviations serves; a constant has unit 1.
     """
-    median, unit = _median_and_mad(columns)
-    if not unit.all():
+    if columns.shape[1] <= _MOST_ROWS_IN_LANES:
+        median, unit = _median_and_mad(columns)
+    else:
+        median = np.array([_median(values.copy()) for values in columns])
+        unit = np.array([_median(abs(x - m)) for x, m in zip(columns, median, strict=True)])
+    if 0.0 in unit.tolist():
         for j in np.flatnonzero(unit == 0):
             others = abs(columns[j, columns[j] != median[j]] - median[j])
             unit[j] = np.median(others) if len(others) else 1.0
     return median, unit
+
+
+def _median(values: Floats) -> float:
+    """Reorders `values`. `np.median` asks for two ranks, which NumPy does not vectorise."""
+    half = len(values) // 2
+    values.partition(half)
+    return (values[half] + values[: len(values) - half].max()) / 2
 
 
 @kernel

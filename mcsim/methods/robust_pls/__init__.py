@@ -1,1 +1,1 @@
-"""The mixture models by which robust_pls weighs rows."""
+"""robust_pls, mcsim's own estimator. Start at `method.py`; `constants.py` has every number."""

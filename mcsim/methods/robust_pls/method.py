@@ -1,83 +1,100 @@
-"""robust_pls: PLS on rows weighed by mixture models. docs/robust-pls.md describes the steps."""
-
-from collections.abc import Sequence
-from functools import partial
+"""robust_pls: classical PLS on rows weighed gently. A group leaves only if it harms the rest."""
 
 import numpy as np
 
-from mcsim.contracts import Sample, checked_by
-from mcsim.kernels.moments import squared_lengths
-from mcsim.methods.pls.fitting import Components, check_components
-from mcsim.methods.pls.model import PLSFit, residuals
-from mcsim.methods.pls.robust import fit_robustly
+from mcsim.contracts import Floats, Sample, checked_by
+from mcsim.methods.pls.classical import choose_count, classical_fit
+from mcsim.methods.pls.components import Choice
+from mcsim.methods.pls.fitting import Components, check_components, finished, rows_of
+from mcsim.methods.pls.model import PLSFit
 from mcsim.methods.pls.rows import Rows
-from mcsim.methods.pls.spectrum import Spectrum
-from mcsim.methods.robust_pls.selection import TOLERATED_HARM
-from mcsim.methods.robust_pls.weights import Weighings, weigh_rows
+from mcsim.methods.pls.ties import check_ties
+from mcsim.methods.robust_pls import constants
+from mcsim.methods.robust_pls.curvature import allow_for_curvature
+from mcsim.methods.robust_pls.groups import best_predicted, extended, proposals
+from mcsim.methods.robust_pls.harm import case_against, is_better
+from mcsim.methods.robust_pls.subspace import off_subspace, signal_axes, without_noise
+from mcsim.methods.robust_pls.table import (
+    Table,
+    in_mixed_units,
+    spreads_of,
+    table_of,
+    with_copies_grouped,
+)
+from mcsim.methods.robust_pls.weights import NEARLY_RIGHT, ON_TRIAL, Weighing, reweigh
 from mcsim.methods.traits import Traits
+from mcsim.methods.validation import MOST_ROWS_IF_ROBUST, fold_numbers, spread_rows
 
 
 @Traits(resists="leverage", components=True, several_responses=True, wide_data=True)
 @checked_by(check_components)
 def robust_pls(
-    sample: Sample, rng: np.random.Generator, *, n_components: Components = 2, scale: bool = False
+    sample: Sample,
+    rng: np.random.Generator,
+    *,
+    n_components: Components = 2,
+    scale: bool | None = None,
 ) -> PLSFit:
-    """mcsim's own robust PLS, which weighs rows by mixture models. Allows p > n.
+    """mcsim's own robust PLS, which drops rows only on evidence. Allows p > n, and draws nothing.
 
     Parameters
     ----------
-    n_components : how many components, or "cv" to choose by robust cross-validation
-    scale : whether to divide each column by its median absolute deviation first
+    n_components : how many components, or "cv" to choose by cross-validation
+    scale : whether to divide each column by its standard deviation first. By default that is done
+        where the predictors are in mixed units, and never for spectra
     """
     check_components(sample, n_components)
-    return fit_robustly(sample, partial(_path, rng), n_components, scale, fits_groups=True)
+    rows = with_copies_grouped(rows_of(sample)[0])
+    count = None if n_components == "cv" else n_components
+    table = table_of(rows, bool(scale))
+    searched = spread_rows(rows.columns, max(constants.SEARCHED_ROWS, 10 * len(table.regressors)))
+
+    # 1. Set aside the rows whose predictors lie off the others' subspace.
+    table = table._replace(usable=table.usable & ~off_subspace(table, searched, count))
+    table = table._replace(regressors=signal_axes(table))
+    # 2 and 3. Weigh the rows by how well the others predict them, and drop a group that harms.
+    if len(searched) == len(table.usable):
+        weighing = _search(table)
+    else:
+        found = _search(table.only(searched))
+        weights, suspects = extended(table, searched, found)
+        weighing = reweigh(table, weights, suspects, NEARLY_RIGHT, found.prediction.penalty)
+    # 4. Take back the rows that only curvature had made outlying.
+    weights = allow_for_curvature(table, weighing)
+    rows = rows._replace(weights=weights)
+
+    # 5. Run classical PLS on the weighted rows.
+    if scale is None:
+        x = rows.columns[: rows.p]
+        scale = in_mixed_units(x, spreads_of(x, weights))
+    choice = Choice(count) if count else _choose(rows, weights, scale)
+    signal = without_noise(rows, table, weighing, count) if count and not scale else rows
+    fit = classical_fit(signal, choice.n_components, scale)
+    fit.outliers = fit.rejected = weights < constants.FLAGGED_BELOW
+    fit.coverage = len(weights) // 2 + 1
+    check_ties(sample, rows, fit, fits_groups=True)
+    return finished(sample, fit, choice)
 
 
-def _path(rng: np.random.Generator, rows: Rows, counts: Sequence[int]) -> list[PLSFit]:
-    columns, p = rows.columns, rows.p
-    weighings = weigh_rows(columns, p, rng)
-    core = Spectrum(columns, p, weighings.core.values)
-    fits = core.fits(counts)
-    for fit in fits:
-        fit.rejected = weighings.core.outliers
-    if weighings.with_rows is None:
-        return fits
-    spectra: dict[bytes, Spectrum] = {}
-    return [_widen(fit, core, weighings, spectra) for fit in fits]
+def _search(table: Table) -> Weighing:
+    """The gentle weighing that starts from all rows, unless another start makes a better case."""
+    weighing = reweigh(table, table.usable.astype(np.float64))
+    if np.count_nonzero(table.usable) < constants.FEWEST_ROWS:
+        return weighing
+    trimmed = reweigh(table, best_predicted(table, weighing, constants.TRIMMED))
+    if is_better(table, weighing, trimmed):
+        weighing = trimmed
+    majority = best_predicted(table, weighing, constants.MAJORITY)
+    rivals = [trimmed, reweigh(table, majority, None, ON_TRIAL)]
+    for group in proposals(table, weighing):
+        # Even a slight weight would let a far row bend the first fit.
+        others = np.where(table.usable & (group < 1 - constants.LEAST_SHARE), 1 - group, 0.0)
+        rivals.append(reweigh(table, others, group, ON_TRIAL))
+    cases = [case_against(table, weighing, rival) for rival in rivals]
+    return rivals[int(np.argmax(cases))] if max(cases) > 1 else weighing
 
 
-def _widen(
-    fit: PLSFit, core: Spectrum, weighings: Weighings, spectra: dict[bytes, Spectrum]
-) -> PLSFit:
-    """The widest fit that still suits the core, or else `fit`, which is the core's own.
-
-    `spectra` remembers the wider weights' spectra between counts of components.
-    """
-    count = max(len(fit.rotations), 1)
-    aside = core.weights == 0
-    rank = core.clear_rank(count)
-    orthogonal = np.zeros_like(aside)
-    if depth := rank or core.possible_depth(count):
-        orthogonal[aside] = ~core.near(aside, depth)
-
-    # A cluster off the components is held against its rows only if the core has a clear rank.
-    choices = (weighings.with_clusters, orthogonal & bool(rank)), (weighings.with_rows, orthogonal)
-    for weights, barred in choices:
-        if weights is None or not (values := weights.values * ~barred)[aside].any():
-            continue
-        key = values.tobytes()
-        if key not in spectra:
-            spectra[key] = Spectrum(core.columns, core.p, values)
-        (wider,) = spectra[key].fits((count,), rank)
-        freedom = min(2 * count + 1, 0.8 * core.count)
-        overfit = (core.count + freedom) / (core.count - freedom)
-        if _loss(wider, core) <= TOLERATED_HARM * overfit * _loss(fit, core):
-            wider.rejected = weights.outliers | barred
-            return wider
-    return fit
-
-
-def _loss(fit: PLSFit, core: Spectrum) -> float:
-    """The core's weighted squared residuals; never 0, so that exact fits compare as equal."""
-    squares = squared_lengths(residuals(fit, core.columns)) + 1e-3 * fit.residual_scatter.trace()
-    return float(squares @ core.weights)
+def _choose(rows: Rows, weights: Floats, scale: bool) -> Choice:
+    rows = rows.only(weights > 0)
+    rows = rows.only(spread_rows(rows.columns, MOST_ROWS_IF_ROBUST))
+    return choose_count(rows, fold_numbers(rows.columns, rows.groups, costly=True), scale)

@@ -1,81 +1,97 @@
 """Weighted ridge regression that predicts each row from the others, and tunes its own penalty."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from mcsim.contracts import Floats
+from mcsim.contracts import Flags, Floats, Integers
 from mcsim.kernels.jit import kernel
-from mcsim.kernels.moments import cross_products, inverse_root, weighted_mean
+from mcsim.kernels.moments import cross_products, inverse_root, squared_distances, weighted_mean
 from mcsim.kernels.vectors import combine_rows, dot, row_products
-from mcsim.methods.robust_pls.parts import measure, total
+from mcsim.methods.robust_pls.table import UNRESOLVED
+from mcsim.methods.validation import left_out
 
-# In standardised data: the variance of an exact fit, and a penalty that only settles collinearity.
-LEAST_VARIANCE = 1e-18
-_LEAST_PENALTY = 1e-7
+# In standardised responses, the variance of an exact fit's errors.
+EXACT = 1e-18
+
+
+class Prediction(NamedTuple):
+    """How well the other rows predict each row.
+
+    Attributes
+    ----------
+    errors : (q, n) array
+    spreads : (n,) array, each error's deviation over the noise's; it grows with leverage
+    penalty : a better one than was used (MacKay's update), as a share of the regressors' variance
+    rank : the regressors' effective rank, (Σλ)² / Σλ²
+    """
+
+    errors: Floats
+    spreads: Floats
+    penalty: float
+    rank: float
+
+
+def predict_left_out(
+    regressors: Floats, responses: Floats, weights: Floats, penalty: float, folds: Integers | None
+) -> Prediction:
+    """Predict each row without itself or, if there are `folds`, without its fold."""
+    whole = Prediction(*_leave_one_out(regressors, responses, weights, penalty))
+    if folds is None:
+        return whole
+
+    def when_new(held_out: Flags) -> Floats:
+        others = weights * ~held_out if weights[~held_out].any() else weights
+        errors, spreads, _, _ = _leave_one_out(regressors, responses, others, penalty)
+        return np.vstack([errors, spreads]).compress(held_out, axis=1)
+
+    found = left_out(folds, when_new)
+    return whole._replace(errors=found[:-1], spreads=found[-1])
 
 
 @kernel
-def predict_left_out(
-    joint: Floats,
-    penalties: Floats,
-    ridge: float,
-    weights: Floats,
-    errors: Floats,
-    fitted: Floats,
-    precision: Floats,
-) -> tuple[float, float]:
-    """Regress the last q variables of `joint` on the first m, with `ridge` * `penalties` (m,).
-
-    Fills in the leave-one-out `fitted` values (q, n), their `errors` times `precision`, and the
-    `precision` (n,): the noise's standard deviation over that of the row's error.
-
-    Returns a better `ridge` (MacKay's update), and the amount by which the log marginal
-    likelihood exceeds the sum of the leave-one-out log densities. That sum alone would reward
-    choosing the rows that happen to predict each other.
-    """
-    m, (q, n) = len(penalties), errors.shape
-    count, center = total(weights), weighted_mean(joint, weights)
-    products = cross_products(joint, center, weights)
-    gram, root, slopes, parts = np.empty((m, m)), np.empty((m, m)), np.empty(m), np.empty(m)
-    complexity, freedom = math.log(count), 0.0
+def _leave_one_out(
+    regressors: Floats, responses: Floats, weights: Floats, penalty: float
+) -> tuple[Floats, Floats, float, float]:
+    (m, n), q = regressors.shape, len(responses)
+    count, variance, concentration = 0.0, 1e-150, 1e-150
+    for i in range(n):
+        count += weights[i]
+    center, levels = weighted_mean(regressors, weights), weighted_mean(responses, weights)
+    gram = cross_products(regressors, center, weights)
+    for j in range(m):
+        variance += gram[j, j]
     for j in range(m):
         for k in range(m):
-            gram[j, k] = products[j, k]
-        gram[j, j] += ridge * penalties[j] + _LEAST_PENALTY
-        complexity -= math.log(ridge * penalties[j] + _LEAST_PENALTY)
-    complexity += inverse_root(gram, 1.0, root, parts)
+            concentration += (gram[j, k] / variance) ** 2
+    ridge = min(max(penalty, UNRESOLVED), 1.0) * variance
     for j in range(m):
-        inverse = 0.0
-        for k in range(j, m):
-            inverse += root[k, j] ** 2
-        freedom += (1 - ridge * penalties[j] * inverse) * (penalties[j] > 0)
+        gram[j, j] += ridge
+    root, parts, slopes = np.empty((m, m)), np.empty(m), np.empty(m)
+    inverse_root(gram, 0.0, root, parts)
+    coefficients = 1.0 * m
+    for j in range(m):
+        coefficients -= ridge * dot(root[j], root[j])
 
-    remainder = np.empty(n)
-    measure(joint[:m], center, gram, remainder)
+    spreads, remainders = squared_distances(regressors, center, gram, 0.0), np.empty(n)
     for i in range(n):
-        leverage = remainder[i] + 1 / count
-        remainder[i] = max(1 - weights[i] * leverage, 1e-12)
-        precision[i] = math.sqrt(remainder[i] / (remainder[i] + leverage))
-    for i in range(n):
-        complexity += 2 * weights[i] * math.log(precision[i])
+        leverage = spreads[i] + 1 / count
+        remainders[i] = max(1 - weights[i] * leverage, UNRESOLVED)
+        spreads[i] = math.sqrt(1 + leverage / remainders[i])
 
-    size, excess = 1e-300, -0.5 * q * complexity
+    errors, signal = np.empty((q, n)), 1e-150
     for response in range(q):
-        y, error, fit = joint[m + response], errors[response], fitted[response]
-        row_products(root, m, products[m + response], parts)
-        combine_rows(root, m, parts, slopes)
-        combine_rows(joint, m, slopes, fit)
-        intercept = center[m + response] - dot(slopes, center)
-        squares = penalised = LEAST_VARIANCE * count
+        error = errors[response]
         for i in range(n):
-            residual = y[i] - fit[i] - intercept
-            fit[i] = y[i] - residual / remainder[i]
-            error[i] = residual / remainder[i] * precision[i]
-            squares += weights[i] * error[i] ** 2
-            penalised += weights[i] * residual**2
-        for j in range(m):
-            size += penalties[j] * slopes[j] ** 2 * count / squares
-            penalised += ridge * penalties[j] * slopes[j] ** 2
-        excess += 0.5 * count * math.log(squares / penalised)
-    return min(q * max(freedom, 0.0) / size, count), excess
+            error[i] = weights[i] * (responses[response, i] - levels[response])
+        row_products(regressors, m, error, slopes)
+        row_products(root, m, slopes, parts)
+        combine_rows(root, m, parts, slopes)
+        combine_rows(regressors, m, slopes, error)
+        intercept, squares = levels[response] - dot(slopes, center), EXACT * count
+        for i in range(n):
+            error[i] = (responses[response, i] - error[i] - intercept) / remainders[i]
+            squares += weights[i] * (error[i] / spreads[i]) ** 2
+        signal += dot(slopes, slopes) * count / squares
+    return errors, spreads, q * max(coefficients, 0.0) / (signal * variance), 1 / concentration

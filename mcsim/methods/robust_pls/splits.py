@@ -1,102 +1,178 @@
-"""Ways to cut whitened rows in two, from which the mixtures start."""
+"""Ways to divide rows in two, none of which draws at random."""
 
 import math
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
-from mcsim.contracts import Floats
-from mcsim.kernels.draws import Stream, draw_below
+from mcsim.contracts import Flags, Floats
+from mcsim.kernels.eigen import small_eigen
 from mcsim.kernels.jit import kernel
-from mcsim.kernels.lanes import WIDTH, load, maximum, splat, store, where
-from mcsim.kernels.products import accumulate, project
-from mcsim.kernels.sorting import empty_block, sort_lanes
+from mcsim.kernels.moments import (
+    centred,
+    cross_products,
+    inverse_root,
+    squared_distances,
+    squared_lengths,
+    transformed,
+    weighted_mean,
+)
+from mcsim.kernels.vectors import combine_rows, dot, row_products
+from mcsim.methods.robust_pls import constants
+from mcsim.methods.robust_pls.table import UNRESOLVED
 
-_TURNS = 4
-_PROBE_BLOCKS = 4
+# Up to this many variables, LAPACK spends longer on preparing than on computing.
+_SMALL = 30
+_TURNS = 3
+_BINS = 64
+_EM_STEPS = 15
+# Added to the variances of whitened rows, so that ties cannot make a likelihood infinite.
+_RIDGE = 1e-6
+
+
+class Components(NamedTuple):
+    """The principal components' variances, the largest first, and every row's scores on them."""
+
+    variances: Floats
+    scores: Floats
+
+    def whitened(self, most: int) -> Floats:
+        """The first scores, with variances of 1."""
+        count = min(most, int(np.count_nonzero(self.variances > UNRESOLVED * self.variances[0])))
+        return self.scores[:count] / np.sqrt(self.variances[:count, None])
+
+
+def principal_components(x: Floats, weights: Floats) -> Components:
+    """Of the weighted rows of `x`."""
+    center = weighted_mean(x, weights)
+    # Negated, so that the largest variance comes first.
+    scatter = cross_products(x, center, weights * (-1 / weights.sum()))
+    if len(x) <= _SMALL:
+        variances, axes = small_eigen(scatter)
+        return Components(-variances, transformed(x, center, axes))
+    variances, axes = np.linalg.eigh(scatter)
+    return Components(-variances, axes.T @ centred(x, center))
+
+
+def leading_axes(x: Floats, weights: Floats) -> Floats:
+    """The whitened scores on as many axes as the weighted rows can be searched in."""
+    most = min(constants.MOST_AXES, max(int(weights.sum()) // constants.ROWS_PER_AXIS, 1))
+    return principal_components(x, weights).whitened(most) if len(x) else x
+
+
+def distinct(arrays: Iterable[np.ndarray]) -> Iterable[np.ndarray]:
+    """The arrays, each once."""
+    return {array.tobytes(): array for array in arrays}.values()
+
+
+def smallest(values: Floats, usable: Flags, share: float) -> Floats:
+    """1s for that share of the usable rows, from the least value up."""
+    values = np.where(usable, values, np.inf)
+    rank = int(share * np.count_nonzero(usable))
+    return (values <= np.partition(values, rank)[rank] * (1 + 1e-9)).astype(np.float64)
+
+
+def nearest_majority(x: Floats, usable: Flags) -> Floats:
+    """1s for the bare majority of rows that lies closest round its own mean."""
+    rows = usable.astype(np.float64)
+    for _ in range(_TURNS + 1):
+        distances = squared_lengths(centred(x, weighted_mean(x, rows)))
+        rows = smallest(distances, usable, constants.MAJORITY)
+    return rows
 
 
 @kernel
-def best_splits(white: Floats, stream: Stream) -> Floats:
-    """Four cuts by a hyperplane, each as a row of 0s with 1s for the smaller side.
+def best_cuts(white: Floats, weights: Floats) -> Floats:
+    """Two cuts of the weighted, whitened rows by a hyperplane, with 1s for the smaller side.
 
-    Each is the best of `WIDTH` searches, which start along the first axes or through random rows,
-    and in turn cut where the sides differ most and aim at the sides' means. Two judge a cut by
-    the variance left within the sides (2-means), which finds large groups. The other two use the
-    likelihood of two normal laws of any shares, which finds small ones.
+    Searches start along each axis, and in turn cut where the sides differ most and aim at the
+    sides' means. The first cut leaves the least variance within its sides (2-means), and finds a
+    large group. The second has the best likelihood for sides of any sizes, and finds a small one.
     """
     d, n = white.shape
-    minorities, costs = np.empty((4, n)), np.empty((2, n))
-    for size in range(1, n):
-        share = size / n
-        entropy = -share * math.log(share) - (1 - share) * math.log(1 - share)
-        costs[0, size], costs[1, size] = 1.0, math.exp(2 * entropy)
-    directions, sides, ordered = empty_block(d), empty_block(n), empty_block(n + 1)
-    for search in range(4):
-        for lane in range(WIDTH):
-            row = draw_below(stream, n)
+    cuts, direction, along, side = np.zeros((2, n)), np.empty(d), np.empty(n), np.empty(n)
+    for uneven in range(2):
+        least = np.inf
+        for axis in range(d):
             for j in range(d):
-                directions[j, lane] = (
-                    1.0 * (j == lane) if search < 2 and lane < d else white[j, row]
-                )
-        for _ in range(_TURNS):
-            project(white, d, directions, sides)
-            sort_lanes(sides, n, ordered)
-            squares, below, least, cut = splat(1e-300), splat(0.0), splat(np.inf), splat(0.0)
-            for i in range(n):
-                squares += load(sides, i) * load(sides, i)
-            inverse = 1 / squares
-            for size in range(1, n - 1):
-                below += load(ordered, size - 1)
-                within = maximum(1 - below * below * inverse * (n / (size * (n - size))), 1e-9)
-                cost = within * costs[search % 2, size]
-                middle = (load(ordered, size - 1) + load(ordered, size)) * 0.5
-                # Of equal cuts the first stays, whatever the rounding.
-                better = (cost < least * (1 - 1e-9)) & (splat(size) > 1)
-                cut, least = where(better, middle, cut), where(better, cost, least)
-            for i in range(n):
-                store(sides, i, where(load(sides, i) > cut, 1.0, 0.0))
-            accumulate(white, d, sides, directions)
-        store(ordered, 0, least)
-        best, count = 0, 0.0
-        for lane in range(WIDTH):
-            best = lane if ordered[0, lane] < ordered[0, best] * (1 - 1e-9) else best
-        for i in range(n):
-            count += sides[i, best]
-        flip = 2 * count > n or (2 * count == n and sides[0, best] > 0)
-        for i in range(n):
-            minorities[search, i] = 1 - sides[i, best] if flip else sides[i, best]
-    return minorities
-
-
-@kernel
-def tightest(white: Floats, size: int, stream: Stream) -> Floats:
-    """1s for the rows around the random probe whose `size` nearest rows lie closest.
-
-    They reach twice as far in squared distance, to take in all of a point mass.
-    """
-    d, n = white.shape
-    probes, distances, ordered = empty_block(d), empty_block(n), empty_block(n + 1)
-    group, least = np.empty(n), np.inf
-    for _ in range(_PROBE_BLOCKS):
-        for lane in range(WIDTH):
-            row = draw_below(stream, n)
-            for j in range(d):
-                probes[j, lane] = white[j, row]
-        for i in range(n):
-            squares = splat(1e-9)
-            for j in range(d):
-                squares += (load(probes, j) - white[j, i]) * (load(probes, j) - white[j, i])
-            store(distances, i, squares)
-        sort_lanes(distances, n, ordered)
-        for lane in range(WIDTH):
-            if ordered[size - 1, lane] < least * (1 - 1e-9):
-                least = ordered[size - 1, lane]
+                direction[j] = j == axis
+            cost = np.inf
+            for _ in range(_TURNS):
+                combine_rows(white, d, direction, along)
+                cost = _cut(along, weights, 1.0 * uneven, side)
+                row_products(white, d, side, direction)
+            # Of equal cuts the first stays, whatever the rounding.
+            if cost < least * (1 - 1e-9):
+                least = cost
                 for i in range(n):
-                    group[i] = distances[i, lane] <= 2 * least
-    return group
+                    cuts[uneven, i] = side[i]
+    return cuts
 
 
-def largest(values: Floats, share: float) -> Floats:
-    """1s for about that share of the values, from the top."""
-    rank = int((1 - share) * len(values))
-    return (values > np.partition(values, rank)[rank] + 1e-9).astype(np.float64)
+@kernel
+def _cut(along: Floats, weights: Floats, uneven: float, side: Floats) -> float:
+    """Give `side` the weights of the smaller side of the best cut of `along`; return its cost."""
+    n = len(along)
+    low, high, squares, total = np.inf, -np.inf, 1e-300, 0.0
+    for i in range(n):
+        if weights[i] > 0:
+            low, high = min(low, along[i]), max(high, along[i])
+            squares, total = squares + weights[i] * along[i] ** 2, total + weights[i]
+    counts, sums, width = np.zeros(_BINS), np.zeros(_BINS), (high - low) / _BINS + 1e-300
+    for i in range(n):
+        if weights[i] > 0:
+            place = min(int((along[i] - low) / width), _BINS - 1)
+            counts[place] += weights[i]
+            sums[place] += weights[i] * along[i]
+    least, edge, lower, count, below = np.inf, np.inf, False, 0.0, 0.0
+    for place in range(_BINS - 1):
+        count, below = count + counts[place], below + sums[place]
+        if counts[place] > 0 and 1.5 < count < total - 1.5:
+            share = count / total
+            cost = max(1 - below**2 / (squares * count * (1 - share)), 1e-9)
+            if uneven:
+                cost *= math.exp(-2 * (share * math.log(share) + (1 - share) * math.log(1 - share)))
+            if cost < least:
+                least, edge, lower = cost, low + (place + 1) * width, share < 0.5
+    for i in range(n):
+        side[i] = weights[i] * ((along[i] < edge) == lower)
+    return least
+
+
+@kernel
+def two_normals(white: Floats, weights: Floats, group: Floats) -> float:
+    """Fit two normal laws to the weighted, whitened rows by EM, and return the gain in log
+    likelihood over one. `group` is each row's chance of the smaller law, improved in place."""
+    d, n = white.shape
+    rest, own, root, pivots = np.empty(n), np.empty(n), np.empty((d, d)), np.empty(d)
+    gain = 0.0
+    for _ in range(_EM_STEPS):
+        for i in range(n):
+            own[i] = weights[i] * group[i] + 1e-12 * weights[i]
+            rest[i] = weights[i] * (1 - group[i]) + 1e-12 * weights[i]
+        size, others = dot(own, weights), dot(rest, weights)
+        center, middle = weighted_mean(white, rest), weighted_mean(white, own)
+        scatter, spread = cross_products(white, center, rest), cross_products(white, middle, own)
+        for j in range(d):
+            for k in range(d):
+                scatter[j, k] = scatter[j, k] / others + _RIDGE * (j == k)
+                # A few imaginary rows lend a small group the others' shape.
+                spread[j, k] = (spread[j, k] + d / 2 * scatter[j, k]) / (size + d / 2)
+        outside = math.log(others) - inverse_root(scatter, 1.0, root, pivots) / 2
+        inside = math.log(size) - inverse_root(spread, 1.0, root, pivots) / 2
+        from_rest = squared_distances(white, center, scatter, 1.0)
+        from_group = squared_distances(white, middle, spread, 1.0)
+        gain, change = (size + others) * (d / 2 - math.log(size + others)), 0.0
+        for i in range(n):
+            first, second = outside - from_rest[i] / 2, inside - from_group[i] / 2
+            odds = math.exp(-abs(first - second))
+            gain += weights[i] * (max(first, second) + math.log(1 + odds))
+            chance = (1.0 if second > first else odds) / (1 + odds)
+            change, group[i] = max(change, weights[i] * abs(chance - group[i])), chance
+        if 2 * dot(group, weights) > size + others:
+            for i in range(n):
+                group[i] = 1 - group[i]
+        if change < constants.SETTLED:
+            break
+    return gain

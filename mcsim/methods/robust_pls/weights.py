@@ -1,120 +1,112 @@
-"""Weigh rows by two mixtures: one for the predictors, then one for the responses given them."""
+"""Weigh each row by its chance of being no outlier, given how well the others predict it."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from mcsim.contracts import Flags, Floats
-from mcsim.kernels.lanes import WIDTH
-from mcsim.methods.quantiles import chi_square
-from mcsim.methods.robust_pls.core import Core, find_core, searchable_axes, strong_axes
-from mcsim.methods.robust_pls.parts import INLIER, inlier_chances, ungrouped, widen
-from mcsim.methods.robust_pls.responses import fit_responses
-from mcsim.methods.robust_pls.search import subsample
-from mcsim.methods.robust_pls.selection import select_mixture, tame_rows
-from mcsim.methods.scatter.standardise import robust_frame
+from mcsim.kernels.jit import kernel
+from mcsim.methods.robust_pls import constants
+from mcsim.methods.robust_pls.errors import squared_errors
+from mcsim.methods.robust_pls.ridge import Prediction, predict_left_out
+from mcsim.methods.robust_pls.table import Table
 
-# A row set aside returns with at least this chance of being an inlier. A cluster returns as a
-# whole if that is its rows' mean chance in a fit that includes them.
-_ROW_RETURNS, _CLUSTER_RETURNS = 0.2, 0.8
-# A cluster that multiplies the core's squared errors by this is not worth a trial in PLS.
-_RUINOUS = 3.0
+# From a larger one, the penalty could settle where it ignores a predictor that varies little.
+_FIRST_PENALTY = 1e-5
+# A smaller weight is 0, so that no size of a far row can tell.
+_LEAST_WEIGHT = 1e-6
 
-
-class Weights(NamedTuple):
-    """Each row's weight, from 0 to 1, and whether it is flagged."""
-
-    values: Floats
-    outliers: Flags
+FULLY = range(constants.MOST_STEPS)
+ON_TRIAL = range(constants.FEW_STEPS)
+NEARLY_RIGHT = range(constants.SHAPE_FROM_STEP, constants.FEW_STEPS + 1)
 
 
-class Weighings(NamedTuple):
-    """Weights for the `core` alone, and the wider choices that there may be.
+class Weighing(NamedTuple):
+    """The outcome of `reweigh`.
 
-    `with_rows` adds the rows set aside that the core's regression predicts. `with_clusters` comes
-    from a regression fitted to the clusters too.
+    Attributes
+    ----------
+    weights : each row's chance of being no outlier
+    distances : its squared standardised error
+    suspects : its chance of being in the group on trial
+    prediction : what the weights rest on
+    unevenness : the squared t value for unequal variances
     """
 
-    core: Weights
-    with_rows: Weights | None
-    with_clusters: Weights | None
+    weights: Floats
+    distances: Floats
+    suspects: Floats
+    prediction: Prediction
+    unevenness: float
 
 
-def weigh_rows(columns: Floats, p: int, rng: np.random.Generator) -> Weighings:
-    """Weigh the rows of `columns`, which are `p` predictors and then the responses."""
-    core, joint, penalties = _regressors(columns, p, rng)
-    q, n = len(columns) - p, columns.shape[1]
-    found = np.empty((3, n))
+def reweigh(
+    table: Table,
+    weights: Floats,
+    suspects: Floats | None = None,
+    steps: range = FULLY,
+    penalty: float = _FIRST_PENALTY,
+    spreads: Floats | None = None,
+) -> Weighing:
+    """From these `weights`, predict and weigh in turn until the weights settle.
 
-    def improve(used: Flags, steps: int) -> None:
-        part, some = members.compress(used, axis=1), found.compress(used, axis=1)
-        fit_responses(joint.compress(used, axis=1), penalties, part, steps, some)
-        members[:, used], found[:, used] = part, some
-
-    def weights(used: Flags) -> Weights:
-        chances = members[INLIER] * used
-        flagged = (chances < 0.5) & (found[1] > chi_square(q, 0.975))
-        return Weights(chances / chances.max(), flagged | ~used)
-
-    rows = core.rows.nonzero()[0]
-    searched = rows[subsample(len(rows), len(joint), rng)]
-    axes = min(searchable_axes(n), len(core.scores), WIDTH - 1)
-    strong = min(strong_axes(core.deviations) or 4, axes)
-    few = joint.take(searched, axis=1)
-    chosen = select_mixture(few, penalties, axes, strong, len(rows) / n, rng)
-    members = widen(chosen, searched, n)
-    if len(searched) < len(rows):
-        improve(core.rows, 4)
-    fit_responses(joint, penalties, members, 1, found)
-    alone, with_rows, with_clusters = weights(core.rows), None, None
-
-    aside = ~core.rows & ~core.wild
-    if aside.any():
-        members[:, aside] = ungrouped(inlier_chances(q, found[1, aside]))
-        with_rows = weights(core.rows | (aside & (members[INLIER] > _ROW_RETURNS)))
-    if (clustered := aside & core.clustered).any():
-        members[:, clustered] = ungrouped(np.ones(1))
-        before = alone.values @ found[2]
-        improve(~core.wild, 5)
-        fits = members[INLIER, clustered].mean() > _CLUSTER_RETURNS
-        if fits and alone.values @ found[2] <= _RUINOUS * before:
-            with_clusters = weights(~core.wild)
-    return Weighings(alone, with_rows, with_clusters)
-
-
-def _regressors(columns: Floats, p: int, rng: np.random.Generator) -> tuple[Core, Floats, Floats]:
-    """The core; the regressors and then the responses, standardised; and the regressors' penalties.
-
-    The penalties on principal components are those of a ridge on the predictors themselves. A
-    discrete predictor, whose levels would pass for groups, is kept apart and has no penalty.
+    The errors are Student's t, with a share of Cauchy outliers. The `suspects` have a share of
+    their own, which may be all. `spreads` replace those of the prediction.
     """
-    median, unit = robust_frame(columns)
-    centred = columns - median[:, None]
-    discrete = _discrete(centred[:p])
-    levels = centred[:p][discrete] / unit[:p][discrete, None]
-    x = centred[:p][~discrete]
-    if len(x) > x.shape[1]:
-        # Wide data are expressed in their own span, which keeps every distance.
-        x = np.ascontiguousarray(np.linalg.qr(x, mode="r"))
-    core = find_core(x, tame_rows(levels), rng)
-    for minority in (levels != 0) & ~core.wild:
-        # Without these rows nothing could be said of this predictor's effect.
-        if 2 * np.count_nonzero(minority & core.rows) < np.count_nonzero(minority):
-            core.rows[minority] = True
+    suspects = np.zeros(len(weights)) if suspects is None else suspects
+    shares = np.array([constants.FIRST_SHARE, 1 - constants.FIRST_SHARE])
+    for step in steps:
+        found = predict_left_out(table.regressors, table.responses, weights, penalty, table.folds)
+        penalty = found.penalty
+        distances, unevenness = squared_errors(
+            found.errors,
+            found.spreads if spreads is None else spreads,
+            table.responses,
+            table.slack,
+            table.least_scales,
+            weights * table.evidence,
+            step,
+        )
+        weights, change = _chances(
+            distances, len(found.errors), weights, table.usable, suspects, shares
+        )
+        if step >= constants.SHAPE_FROM_STEP and change < constants.SETTLED:
+            break
+    return Weighing(weights, distances, suspects, found, unevenness)
 
-    joint = np.concatenate([core.scores, levels, centred[p:] / unit[p:, None]])
-    joint[:, core.wild] = 0.0
-    penalties = np.concatenate([core.deviations[:1] / core.deviations, np.zeros(len(levels))]) ** 2
-    return core, joint, penalties
+
+@kernel
+def _chances(
+    distances: Floats, q: int, weights: Floats, usable: Flags, suspects: Floats, shares: Floats
+) -> tuple[Floats, float]:
+    """The new weights and their largest change. Updates the two `shares` of outliers."""
+    n, freedom = len(distances), 0.0
+    for i in range(n):
+        freedom += constants.FREEDOM_PER_ROW * weights[i]
+    freedom, wide = max(freedom, 1.0), constants.CAUCHY_SCALE**2
+    constant = _log_constant(q, freedom) - _log_constant(q, 1.0) + q / 2 * math.log(wide)
+    chances, change = np.empty(n), 0.0
+    others = outlying = group = lost = 1e-9
+    for i in range(n):
+        exponent = constant + (q + 1) / 2 * math.log(1 + distances[i] / wide)
+        exponent -= (q + freedom) / 2 * math.log(1 + distances[i] / freedom)
+        share = shares[0] + suspects[i] * (shares[1] - shares[0])
+        regular = (1 - share) * math.exp(exponent)
+        chance = regular / (regular + share)
+        chances[i] = chance if usable[i] and chance > _LEAST_WEIGHT else 0.0
+        change = max(change, abs(chances[i] - weights[i]))
+        if usable[i]:
+            near = (1 - suspects[i]) * (distances[i] < constants.DISTANT**2)
+            others, outlying = others + near, outlying + near * (1 - chance)
+            group, lost = group + suspects[i], lost + suspects[i] * (1 - chance)
+    shares[0] = min(max(outlying / others, constants.LEAST_SHARE), constants.MOST_SHARE)
+    shares[1] = min(max(lost / group, constants.LEAST_SHARE), 1 - constants.LEAST_SHARE / 10)
+    return chances, change
 
 
-def _discrete(x: Floats) -> Flags:
-    """Which predictors have over half of their rows on two values; none, if too many do."""
-    n = x.shape[1]
-    ordered = np.sort(x)
-    quarter = max(n // 4, 1)
-    discrete = np.asarray((ordered[:, quarter:] == ordered[:, :-quarter]).any(axis=1))
-    for j in discrete.nonzero()[0]:
-        counts = np.sort(np.unique(ordered[j], return_counts=True)[1])
-        discrete[j] = 2 * counts[-2:].sum() > n
-    return discrete & (3 * np.count_nonzero(discrete) <= n)
+@kernel
+def _log_constant(q: int, freedom: float) -> float:
+    """Of Student's t density in `q` dimensions."""
+    gammas = math.lgamma((freedom + q) / 2) - math.lgamma(freedom / 2)
+    return gammas - q / 2 * math.log(freedom * math.pi)

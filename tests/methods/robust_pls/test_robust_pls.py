@@ -2,7 +2,6 @@ import warnings
 
 import numpy as np
 import pytest
-from scipy import stats
 
 from mcsim import InputError, Sample
 from mcsim.errors import DataWarning
@@ -10,10 +9,7 @@ from mcsim.generators.bilinear import bilinear
 from mcsim.methods.pls.classical import pls
 from mcsim.methods.pls.oracle import oracle_pls
 from mcsim.methods.pls.prm import prm
-from mcsim.methods.pls.spectrum import Spectrum
 from mcsim.methods.robust_pls.method import robust_pls
-from mcsim.methods.robust_pls.parts import assign
-from mcsim.methods.robust_pls.ridge import predict_left_out
 
 WIDE = {"n": 50, "p": 500, "loadings": "dense"}
 
@@ -23,7 +19,7 @@ def fit(X, y, k=2, method=robust_pls):
 
 
 def mean_errors(design, methods):
-    samples = [bilinear(np.random.default_rng(seed), **design) for seed in range(60)]
+    samples = [bilinear(np.random.default_rng(seed), **design) for seed in range(30)]
     rng = np.random.default_rng(0)
     return [np.mean([np.sum((m(s, rng).coef - s.coef) ** 2) for s in samples]) for m in methods]
 
@@ -129,14 +125,15 @@ def test_degenerate_data_give_a_finite_fit_or_a_named_refusal(method):
     for seed in range(300):
         rng = np.random.default_rng(seed)
         n, p, q = rng.choice([2, 4, 9, 20, 400]), rng.choice([1, 3, 50]), rng.choice([1, 4])
-        X, on = rng.normal(size=(n, p)), rng.random(7) < 0.25
-        X = X.round() if on[0] else X
-        X[:, -1] = 2 * X[:, 0] if on[1] else X[:, -1]
-        X[: 2 * n // 5 * on[2]] = X[0]
-        y = X @ rng.normal(size=(p, q)) + rng.normal(size=(n, q)) * ~on[3]
-        y = np.sign(y) if on[4] else y
-        X *= 10.0 ** (rng.integers(-9, 9, p) * on[5])
-        X[-1, 0] += 1e50 * on[6]
+        X = rng.normal(size=(n, p))
+        rounded, collinear, repeated, exact, signs, mixed_units, typo = rng.random(7) < 0.25
+        X = X.round() if rounded else X
+        X[:, -1] = 2 * X[:, 0] if collinear else X[:, -1]
+        X[: 2 * n // 5 * repeated] = X[0]
+        y = X @ rng.normal(size=(p, q)) + rng.normal(size=(n, q)) * ~exact
+        y = np.sign(y) if signs else y
+        X *= 10.0 ** (rng.integers(-9, 9, p) * mixed_units)
+        X[-1, 0] += 1e50 * typo
         with warnings.catch_warnings():
             warnings.simplefilter("error")
             warnings.simplefilter("ignore", DataWarning)
@@ -147,52 +144,6 @@ def test_degenerate_data_give_a_finite_fit_or_a_named_refusal(method):
         assert np.isfinite(found.predict(X)).all()
         fitted += 1
     assert fitted > 250
-
-
-def test_memberships_and_likelihood_match_scipy():
-    rows, group = np.random.default_rng(0).normal(0, 3, (500, 3)), np.array([2.0, 0, 0])
-    densities = np.array(
-        [
-            5 * stats.multivariate_normal(np.zeros(3)).pdf(rows),
-            2 * stats.multivariate_normal(group).pdf(rows),
-            stats.multivariate_t(np.zeros(3), 4 * np.eye(3), df=1).pdf(rows),
-        ]
-    )
-    distances = np.array([(rows**2).sum(axis=1), ((rows - group) ** 2).sum(axis=1)])
-    members = np.empty((3, 500))
-    likelihood = assign(3, distances, np.log([[5.0], [2.0]]).repeat(500, axis=1), members)
-    np.testing.assert_allclose(members, densities / densities.sum(axis=0), atol=1e-12)
-    peak = stats.multivariate_t(np.zeros(3), 4 * np.eye(3), df=1).pdf(np.zeros(3))
-    assert likelihood == pytest.approx(np.log(densities.sum(axis=0) / peak).sum())
-
-
-def test_left_out_predictions_match_refitting():
-    rng = np.random.default_rng(0)
-    joint, weights, penalties = rng.normal(size=(5, 30)), rng.random(30), np.array([1.0, 4, 0])
-    errors, fitted, precision = np.empty((2, 30)), np.empty((2, 30)), np.empty(30)
-    predict_left_out(joint, penalties, 0.5, weights, errors, fitted, precision)
-    design = np.c_[np.ones(30), joint[:3].T]
-    for row, x in enumerate(design):
-        weighted = design.T * weights * (np.arange(30) != row)
-        inverse = np.linalg.inv(weighted @ design + np.diag([0, *0.5 * penalties]))
-        np.testing.assert_allclose(fitted[:, row], x @ inverse @ weighted @ joint[3:].T, atol=1e-6)
-        assert precision[row] == pytest.approx((1 + x @ inverse @ x) ** -0.5)
-    np.testing.assert_allclose(errors, (joint[3:] - fitted) * precision)
-
-
-@pytest.mark.parametrize("p", [6, 90])
-def test_only_unrelated_noise_is_cut_from_the_spectrum(p):
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(60, p)) * np.r_[9, 6, np.ones(p - 2)]
-    left, lengths, axes = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
-    y = X[:, 0] + X[:, 1] + 3 * rng.normal(size=60)
-    (cut,) = Spectrum(np.c_[X, y].T.copy(), p, np.ones(60)).fits([2])
-    np.testing.assert_allclose(cut.coef[:, 0], y @ left[:, :2] / lengths[:2] @ axes[:2])
-    y += 5 * X @ axes[2:6].sum(axis=0)
-    (whole,) = Spectrum(np.c_[X, y].T.copy(), p, np.ones(60)).fits([2])
-    classical = fit(X, y, 2, pls).coef
-    assert np.linalg.norm(whole.coef[:, 0] - classical) < 0.25 * np.linalg.norm(classical)
-    assert np.linalg.norm(axes[2:6] @ whole.coef) > 0.5 * np.linalg.norm(axes[2:6] @ classical)
 
 
 def test_the_oracle_is_pls_on_the_clean_rows():

@@ -1,0 +1,83 @@
+"""Whether setting rows aside helps the others to predict each other."""
+
+import math
+
+import numpy as np
+
+from mcsim.contracts import Floats
+from mcsim.methods.robust_pls import constants
+from mcsim.methods.robust_pls.ridge import EXACT
+from mcsim.methods.robust_pls.table import Table
+from mcsim.methods.robust_pls.weights import Weighing
+
+
+def error_ratio(before: Floats, after: Floats, weights: Floats) -> float:
+    """The weighted squared errors `before` over those `after`, in geometric mean by response."""
+    return _mean_ratio(before**2 @ weights, after**2 @ weights)
+
+
+def paired_t(table: Table, before: Floats, after: Floats, weights: Floats) -> float:
+    """The t value of the weighted rows' gain in squared error, with all responses alike."""
+    before, after = before**2, after**2
+    gains = (1 / ((before + after) @ weights + EXACT)) @ (before - after)
+    total = float(gains @ weights)
+    variance = (gains - total / weights.sum()) ** 2 @ weights / table.independence
+    return total / math.sqrt(variance + 1e-300)
+
+
+def is_better(table: Table, before: Weighing, after: Weighing) -> bool:
+    """Whether the rows kept `after` err so much less that the first weighing was misled."""
+    harm = error_ratio(before.prediction.errors, after.prediction.errors, after.weights)
+    return harm > max(constants.LEAST_HARM, _luck(table, after)) and _keeps_majority(table, after)
+
+
+def case_against(table: Table, before: Weighing, after: Weighing) -> float:
+    """The case against the rows that lose their weight `after`. Above 1 they should leave.
+
+    They must lie far off the others' plane, or harm them in two ways: in their errors, and in the
+    share of the response left unexplained. That share does not fall when dropping rows merely
+    narrows the range, as it does with a legitimate cluster.
+    """
+    below = constants.FLAGGED_BELOW
+    distances = np.sort(after.distances[(before.weights >= below) & (after.weights < below)])
+    if not len(distances) or not _keeps_majority(table, after):
+        return 0.0
+    errors = before.prediction.errors, after.prediction.errors
+    harm, luck = error_ratio(*errors, after.weights), _luck(table, after)
+    apartness = distances[len(distances) // 5] / (len(table.responses) * constants.APART**2 * luck)
+    if apartness > 1:
+        return 1 + harm
+
+    share = np.maximum(before.weights - after.weights, 0.0).sum() / len(after.weights)
+    doubt = constants.HARM_PER_SHARE * share * (1 - apartness)
+    needed = max(constants.LEAST_HARM, luck * math.exp(doubt))
+    if (
+        harm <= needed
+        or after.unevenness > constants.FAN
+        or paired_t(table, *errors, after.weights) <= constants.HARM_T
+    ):
+        return 0.0
+    return min(harm, _mean_ratio(_unexplained(table, before), _unexplained(table, after))) / needed
+
+
+def _luck(table: Table, weighing: Weighing) -> float:
+    """The factor by which a mere choice of rows can lower their squared error."""
+    coefficients = weighing.prediction.rank + 1
+    spare = max(weighing.weights.sum() * table.independence - coefficients, 1.0)
+    return math.exp(min(constants.HARM_PER_COEFFICIENT * coefficients / spare, 100))
+
+
+def _keeps_majority(table: Table, weighing: Weighing) -> bool:
+    """Whether over half of the rows have weight, also of those whose responses are not tied."""
+    weights, evidence = weighing.weights, table.evidence
+    return 2 * weights.sum() > len(weights) and 2 * weights @ evidence > evidence.sum()
+
+
+def _unexplained(table: Table, weighing: Weighing) -> Floats:
+    responses, weights = table.responses, weighing.weights
+    variation = (responses - (responses @ weights / weights.sum())[:, None]) ** 2 @ weights
+    return (weighing.prediction.errors**2 @ weights + EXACT) / (variation + EXACT)
+
+
+def _mean_ratio(first: Floats, second: Floats) -> float:
+    return math.exp(np.log((first + EXACT) / (second + EXACT)).sum() / len(first))

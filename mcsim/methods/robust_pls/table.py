@@ -1,0 +1,167 @@
+"""The rows in the form in which robust_pls judges them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mcsim.contracts import Flags, Floats, Integers
+from mcsim.kernels.moments import centred
+from mcsim.methods.columns import UNEVEN_SPREADS, Kind, are_spectra, grid_step, ties_of
+from mcsim.methods.pls.classical import weighted_factor
+from mcsim.methods.pls.rows import Rows
+from mcsim.methods.robust_pls import constants
+from mcsim.methods.scatter.standardise import robust_frame
+from mcsim.methods.validation import fold_numbers
+
+# A variance that is this small a share of the largest has no correct digits.
+UNRESOLVED = 1e-12
+
+
+class Table(NamedTuple):
+    """Arrays with the n rows along their last axis, centred at the medians.
+
+    Attributes
+    ----------
+    predictors : all of them or, if they are many, their leading principal components
+    continuous : the same for those that are no dummies, which number `n_continuous`
+    regressors : `predictors`, and a dummy for each inner level of a designed factor
+    responses : (q, n), in units of their robust scales
+    minorities : for each dummy or mostly constant predictor, the rows that differ from most
+    usable : the rows that may get weight
+    evidence : how much each row says about the errors' scale
+    slack : (q, n), the error, of this sign, that is excused in a row at a floor or ceiling
+    least_scales : (q,), below which the errors' scales cannot be
+    folds : with groups, the folds in which rows are left out together
+    independence : the groups per row
+    """
+
+    predictors: Floats
+    continuous: Floats
+    regressors: Floats
+    responses: Floats
+    minorities: Flags
+    usable: Flags
+    evidence: Floats
+    slack: Floats
+    least_scales: Floats
+    n_continuous: int
+    folds: Integers | None
+    independence: float
+
+    def only(self, rows: Integers) -> "Table":
+        """The table of these rows."""
+        return self._replace(
+            predictors=self.predictors.take(rows, axis=1),
+            continuous=self.continuous.take(rows, axis=1),
+            regressors=self.regressors.take(rows, axis=1),
+            responses=self.responses.take(rows, axis=1),
+            minorities=self.minorities.take(rows, axis=1),
+            usable=self.usable[rows],
+            evidence=self.evidence[rows],
+            slack=self.slack.take(rows, axis=1),
+            folds=None if self.folds is None else self.folds[rows],
+        )
+
+
+def table_of(rows: Rows, scale: bool) -> Table:
+    """The table, with predictors of equal spread if they are to be scaled or have mixed units."""
+    columns, p, n = rows.columns, rows.p, rows.columns.shape[1]
+    median, unit = robust_frame(columns)
+    data = centred(columns, median)
+    sizes, rank = abs(data), 3 * (n - 1) // 4
+    reach = np.maximum(np.partition(sizes, rank)[:, rank], unit)
+    usable = np.asarray((sizes <= constants.WILD * reach[:, None]).all(axis=0))
+    usable |= 2 * np.count_nonzero(usable) <= n
+    data *= usable
+
+    x, responses = data[:p], data[p:] / unit[p:, None]
+    spreads = spreads_of(x, usable.astype(np.float64))
+    if scale or in_mixed_units(x, spreads):
+        x /= np.where(spreads > 0, spreads, 1.0)[:, None]
+    ties = ties_of(columns)
+    is_continuous = ties.kinds[:p] == Kind.CONTINUOUS
+    predictors = _condensed(x, usable)
+    continuous = predictors if is_continuous.all() else _condensed(x[is_continuous], usable)
+    levels = _inner_levels(x, usable) if p < n else []
+
+    # Rows that share a response are fitted exactly by a flat plane, so together they count once.
+    evidence = np.ones(n)
+    for j in (3 * ties.filled[p:] > n).nonzero()[0] + p:
+        evidence[columns[j] == ties.commonest[j]] = 1 / ties.filled[j]
+    groups = rows.groups
+    return Table(
+        predictors,
+        continuous,
+        np.vstack([predictors, *levels]) if levels else predictors,
+        responses,
+        columns[:p][~is_continuous] != ties.commonest[:p][~is_continuous, None],
+        usable,
+        evidence,
+        np.array([_slack(response) for response in responses]),
+        np.array([grid_step(response) / 2 for response in responses]),
+        int(np.count_nonzero(is_continuous)),
+        None if groups is None else fold_numbers(columns, groups, costly=True),
+        1.0 if groups is None else len(np.unique(groups)) / n,
+    )
+
+
+def with_copies_grouped(rows: Rows) -> Rows:
+    """`rows`, with identical ones as groups if there are so many predictors that a row's copy
+    would predict it exactly."""
+    columns, n = rows.columns, rows.columns.shape[1]
+    if rows.groups is not None or 2 * rows.p < n or len(np.unique(columns[-1])) == n:
+        return rows
+    numbers: dict[bytes, int] = {}
+    groups = np.array([numbers.setdefault(row.tobytes(), len(numbers)) for row in columns.T])
+    return rows._replace(groups=groups) if 1 < len(numbers) < n else rows
+
+
+def spreads_of(x: Floats, weights: Floats) -> Floats:
+    """The weighted standard deviations; exactly 0 for a constant."""
+    factor = weighted_factor(x, weights)[1]
+    return np.sqrt(np.einsum("ij,ij->i", factor, factor) / weights.sum())
+
+
+def in_mixed_units(x: Floats, spreads: Floats) -> bool:
+    """Whether predictors with these spreads must be in different units."""
+    least = spreads.min(where=spreads > 0, initial=np.inf)
+    return bool(spreads.max() > UNEVEN_SPREADS * least) and not are_spectra(x)
+
+
+def _condensed(x: Floats, usable: Flags) -> Floats:
+    """`x`, or its leading principal components, which keep its distances as well as any can."""
+    p, n = x.shape
+    most = max(constants.MOST_REGRESSORS, n // 4)
+    if p <= min(most, n - 1):
+        return x
+    factor = weighted_factor(x, usable.astype(np.float64))[1]
+    variances, vectors = np.linalg.eigh(factor.T @ factor if p > n else factor @ factor.T)
+    count = min(max(np.count_nonzero(variances > UNRESOLVED * variances[-1]), 1), most)
+    lengths, vectors = np.sqrt(variances[::-1][:count, None]), vectors.T[::-1][:count]
+    return np.ascontiguousarray(vectors * lengths if p > n else vectors @ factor)
+
+
+def _inner_levels(x: Floats, usable: Flags) -> list[Floats]:
+    """Dummies that give each level of a designed factor its own mean, on or off a line."""
+    dummies = []
+    first = np.sort(x[:, : 2 * constants.MOST_LEVELS])
+    for j in ((first[:, 1:] != first[:, :-1]).sum(axis=1) <= constants.MOST_LEVELS).nonzero()[0]:
+        levels, counts = np.unique(x[j, usable], return_counts=True)
+        gaps = np.diff(levels)
+        if (
+            3 <= len(levels) <= constants.MOST_LEVELS
+            and counts.min() >= max(2, counts.mean() / 2)
+            and gaps.max() <= constants.UNEVEN_LEVELS * gaps.min()
+        ):
+            dummies += [(x[j] == level) * (levels[-1] - levels[0]) for level in levels[1:-1]]
+    return dummies
+
+
+def _slack(response: Floats) -> Floats:
+    """A row at a floor or ceiling is no outlier for being predicted somewhat beyond it."""
+    slack = np.zeros(len(response))
+    for end, sign in (response.min(), 1), (response.max(), -1):
+        piled = response == end
+        if np.count_nonzero(piled) >= max(3, constants.PILED * len(response)):
+            slack[piled] = sign * np.quantile(abs(response), 0.9)
+    return slack
