@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import platform
+from functools import cache
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 
+@cache
 def versions() -> dict[str, str]:
     """The versions of the software that can affect the numbers."""
     found = {"mcsim": mcsim.__version__, "python": platform.python_version()}
