@@ -1,6 +1,7 @@
 """What to expect of new rows: the law of their errors, and cutoffs that few clean ones pass."""
 
 import numpy as np
+from scipy.special import stdtrit
 
 from mcsim.contracts import Flags, Floats, Integers
 from mcsim.fitting.diagnostics.classes import Cutoffs
@@ -38,9 +39,23 @@ def new_cutoffs(
     passing = np.array([1 - _FAILING * max(size, 1) / (size + _FEW)])
     return Cutoffs(
         own.score,
-        max(own.orthogonal, _quantiles(orthogonal, near, groups, passing).item()),
+        max(own.orthogonal, _orthogonal_limit(orthogonal, near, groups, passing)),
         max(own.residual, _quantiles(abs(residual), unflagged, groups, passing).item()),
     )
+
+
+def _orthogonal_limit(
+    distances: Floats, near: Flags, groups: Integers | None, passing: Floats
+) -> float:
+    """The quantile, but at least the prediction limit of the nearly normal 2/3 powers.
+
+    The quantile of few rows rests on their largest alone, and the limit on all.
+    """
+    rows = ordinary(distances, near)
+    powers, m = np.cbrt(distances[rows]) ** 2, max(_units(rows, groups), 2)
+    spread = powers.std() * np.sqrt((m + 1) / (m - 1))
+    limit = (powers.mean() + spread * stdtrit(m - 1, passing.item())) ** 1.5
+    return float(max(limit, quantiles(distances[rows], passing, m).item()))
 
 
 def _quantiles(
