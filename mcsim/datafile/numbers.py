@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -128,13 +129,15 @@ def any_number(cell: str) -> float:
 
 
 def _plain_numbers(cells: np.ndarray, mark: str) -> Floats | None:
-    """The whole column at once, if its cells hold nothing but digits and the mark."""
+    """The whole column at once, if its cells are missing or hold only digits and the mark."""
     if _containing(cells, "_").size or (mark == "," and _containing(cells, ".").size):
         return None
-    try:
-        return (cells if mark == "." else np.strings.replace(cells, ",", ".")).astype(float)
-    except ValueError:
-        return None
+    cells = cells if mark == "." else np.strings.replace(cells, ",", ".")
+    with suppress(ValueError):
+        return cells.astype(float)
+    with suppress(ValueError):
+        return np.array([math.nan if c.lower() in MISSING else float(c) for c in cells.tolist()])
+    return None
 
 
 def _containing(cells: np.ndarray, character: str) -> np.ndarray:
@@ -146,7 +149,8 @@ def _decimal_mark(table: "Table", columns: Sequence[int]) -> str:
     doubtful = None
     for column in columns:
         cells, either = table.cells[column], []
-        for row in np.union1d(_containing(cells, "."), _containing(cells, ",")):
+        marked = (np.strings.find(cells, ".") >= 0) | (np.strings.find(cells, ",") >= 0)
+        for row in map(int, np.flatnonzero(marked)):
             marks = [mark for mark in _OTHER_MARK if math.isfinite(number(cells[row], mark))]
             if len(marks) == 1:
                 return marks[0]
