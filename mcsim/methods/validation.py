@@ -19,7 +19,12 @@ def value_order(columns: Floats) -> Integers:
     """The order of the rows by the last of the (d, n) `columns`, with ties broken by the others."""
     order = columns[-1].argsort()
     ordered = columns[-1, order]
-    return np.lexsort(columns) if (ordered[1:] == ordered[:-1]).any() else order
+    same = ordered[1:] == ordered[:-1]
+    if same.any():
+        tied = np.concatenate([same, [False]]) | np.concatenate([[False], same])
+        rows = order[tied]
+        order[tied] = rows[np.lexsort(columns[:, rows])]
+    return order
 
 
 def fold_numbers(columns: Floats, groups: Integers | None, *, costly: bool = False) -> Integers:

@@ -82,3 +82,18 @@ def test_a_study_finds_the_table_beside_its_file(rows, tmp_path):
     )
     errors = mcsim.run(tmp_path / "study.toml", out=False, jobs=1).test_rmse.mean("replicate")
     assert errors.sel(estimator="Oracle") < 4 < 8 < errors.sel(estimator="PLS")
+
+
+def test_swapped_and_doubled_responses(tmp_path):
+    path = tmp_path / "table.csv"
+    np.savetxt(path, np.arange(1, 81).reshape(40, 2), delimiter=",", header="x,y", comments="")
+    clean, swapped, doubled = (
+        resample(
+            np.random.default_rng(1), file=path, response="y", contamination=kind, fraction=0.2
+        )
+        for kind in ("none", "swapped", "doubled")
+    )
+    assert (swapped.y != clean.y).tolist() == swapped.outliers.tolist()
+    assert (sorted(swapped.y), swapped.outliers.sum()) == (sorted(clean.y), 6)
+    assert doubled.y.tolist() == (clean.y * (1 + doubled.outliers)).tolist()
+    assert swapped.y_test.tolist() == doubled.y_test.tolist() == clean.y_test.tolist()

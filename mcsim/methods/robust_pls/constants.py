@@ -4,8 +4,9 @@
 # A value this many times further from its median than three quarters of its column is a typing
 # error or a code, and would take the digits of every sum.
 WILD = 100.0
-# More regressors than this, or than a quarter of the rows, add noise and time to the ridge.
-MOST_REGRESSORS = 60
+# More regressors than this add noise and time to the ridge. Up to a quarter of the rows are
+# allowed, unless the further ones hold only the second share of the variance.
+MOST_REGRESSORS, NEGLIGIBLE = 60, 1e-3
 # A designed factor has a few levels, about equally often, whose gaps differ by at most this
 # factor. A code for "missing" lies further off.
 MOST_LEVELS, UNEVEN_LEVELS = 6, 10.0

@@ -62,11 +62,12 @@ def _clusters(table: Table, weighing: Weighing, pool: Flags) -> list[Floats]:
 
 def _with_errors(axes: Floats, responses: Floats, errors: Floats, weights: Floats) -> Floats:
     """The whitened `axes`, and then the smaller of what they leave of `responses` and `errors`."""
-    both = np.vstack([responses, errors])
-    both -= (both * weights) @ axes.T @ axes / weights.sum()
-    rests = (principal_components(rest, weights) for rest in both.reshape(2, len(errors), -1))
-    least = min(rests, key=lambda rest: rest.variances.sum())
-    return np.vstack([axes, least.whitened(len(errors))])
+    count, q = np.count_nonzero(weights), len(errors)
+    both = np.concatenate([responses, errors])
+    both -= (both * weights) @ axes.T @ axes / count
+    variances = (both**2 @ weights / count - (both @ weights / count) ** 2).tolist()
+    least = both[:q] if sum(variances[:q]) <= sum(variances[q:]) else both[q:]
+    return np.concatenate([axes, principal_components(least, weights).whitened(q)])
 
 
 def extended(table: Table, searched: Integers, weighing: Weighing) -> tuple[Floats, Floats]:

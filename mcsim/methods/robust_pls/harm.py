@@ -80,4 +80,5 @@ def _unexplained(table: Table, weighing: Weighing) -> Floats:
 
 
 def _mean_ratio(first: Floats, second: Floats) -> float:
-    return math.exp(np.log((first + EXACT) / (second + EXACT)).sum() / len(first))
+    ratios = zip(first.tolist(), second.tolist(), strict=True)
+    return math.prod(((a + EXACT) / (b + EXACT)) ** (1 / len(first)) for a, b in ratios)

@@ -18,6 +18,7 @@ from mcsim.kernels.moments import (
     transformed,
     weighted_mean,
 )
+from mcsim.kernels.quickselect import select_pair
 from mcsim.kernels.vectors import combine_rows, dot, row_products
 from mcsim.methods.robust_pls import constants
 from mcsim.methods.robust_pls.table import UNRESOLVED
@@ -39,26 +40,37 @@ class Components(NamedTuple):
 
     def whitened(self, most: int) -> Floats:
         """The first scores, with variances of 1."""
-        count = min(most, int(np.count_nonzero(self.variances > UNRESOLVED * self.variances[0])))
-        return self.scores[:count] / np.sqrt(self.variances[:count, None])
+        variances = self.variances[:most].tolist()
+        factors = [each**-0.5 for each in variances if each > UNRESOLVED * abs(variances[0])]
+        return self.scores[: len(factors)] * np.array(factors)[:, None]
 
 
 def principal_components(x: Floats, weights: Floats) -> Components:
     """Of the weighted rows of `x`."""
-    center = weighted_mean(x, weights)
-    # Negated, so that the largest variance comes first.
-    scatter = cross_products(x, center, weights * (-1 / weights.sum()))
+    center, negated = _negated_covariance(x, weights)
     if len(x) <= _SMALL:
-        variances, axes = small_eigen(scatter)
+        variances, axes = small_eigen(negated)
         return Components(-variances, transformed(x, center, axes))
-    variances, axes = np.linalg.eigh(scatter)
+    variances, axes = np.linalg.eigh(negated)
     return Components(-variances, axes.T @ centred(x, center))
 
 
-def leading_axes(x: Floats, weights: Floats) -> Floats:
-    """The whitened scores on as many axes as the weighted rows can be searched in."""
-    most = min(constants.MOST_AXES, max(int(weights.sum()) // constants.ROWS_PER_AXIS, 1))
-    return principal_components(x, weights).whitened(most) if len(x) else x
+@kernel
+def _negated_covariance(x: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The mean, and the matrix whose ascending eigenvalues put the largest variance first."""
+    shares, total = np.empty(len(weights)), 0.0
+    for i in range(len(weights)):
+        total += weights[i]
+    for i in range(len(weights)):
+        shares[i] = -weights[i] / total
+    center = weighted_mean(x, weights)
+    return center, cross_products(x, center, shares)
+
+
+def leading_axes(x: Floats, pool: Floats) -> Floats:
+    """The whitened scores on as many axes as the rows marked 1 in `pool` can be searched in."""
+    most = min(constants.MOST_AXES, max(np.count_nonzero(pool) // constants.ROWS_PER_AXIS, 1))
+    return principal_components(x, pool).whitened(int(most)) if len(x) else x
 
 
 def distinct(arrays: Iterable[np.ndarray]) -> Iterable[np.ndarray]:
@@ -66,16 +78,25 @@ def distinct(arrays: Iterable[np.ndarray]) -> Iterable[np.ndarray]:
     return {array.tobytes(): array for array in arrays}.values()
 
 
+@kernel
 def smallest(values: Floats, usable: Flags, share: float) -> Floats:
     """1s for that share of the usable rows, from the least value up."""
-    values = np.where(usable, values, np.inf)
-    rank = int(share * np.count_nonzero(usable))
-    return (values <= np.partition(values, rank)[rank] * (1 + 1e-9)).astype(np.float64)
+    rows, count = np.empty(len(values)), 0
+    for i in range(len(values)):
+        rows[count] = values[i]
+        count += usable[i]
+    edge = select_pair(rows[:count], int(share * count))[0] * (1 + 1e-9)
+    for i in range(len(values)):
+        rows[i] = usable[i] and values[i] <= edge
+    return rows
 
 
+@kernel
 def nearest_majority(x: Floats, usable: Flags) -> Floats:
     """1s for the bare majority of rows that lies closest round its own mean."""
-    rows = usable.astype(np.float64)
+    rows = np.empty(len(usable))
+    for i in range(len(usable)):
+        rows[i] = usable[i]
     for _ in range(_TURNS + 1):
         distances = squared_lengths(centred(x, weighted_mean(x, rows)))
         rows = smallest(distances, usable, constants.MAJORITY)

@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mcsim.contracts import Flags, Floats, Integers
+from mcsim.kernels.jit import kernel
 from mcsim.kernels.moments import squared_lengths, weighted_mean
 from mcsim.kernels.quickselect import median
+from mcsim.kernels.vectors import dot
 from mcsim.methods.pls.rows import Rows
 from mcsim.methods.quantiles import chi_square
 from mcsim.methods.robust_pls import constants
@@ -95,14 +97,28 @@ def _majority_subspace(
 
 def _subspace(x: Floats, core: Floats, rank: int) -> _Subspace:
     variances, scores = principal_components(x, core)
-    rounding = UNRESOLVED * variances[0] + 1e-300
-    # Leverage draws the axes towards a row of the core, and magnifies their error at any other.
-    leverage = ((1 / (abs(variances[:rank]) + rounding)) @ scores[:rank] ** 2 + 1) / core.sum()
-    inflation = np.maximum(1 + np.minimum(leverage, 3) * (1 - 2 * core), 0.05)
-    powers = np.cbrt(squared_lengths(scores[rank:]) / inflation + rounding)
-    own = powers[core > 0]
-    usual = median(own.copy())
-    return _Subspace(core, variances, powers, usual, MEDIAN_TO_DEVIATION * median(abs(own - usual)))
+    return _Subspace(core, variances, *_distances(scores, variances, core, rank))
+
+
+@kernel
+def _distances(
+    scores: Floats, variances: Floats, core: Floats, rank: int
+) -> tuple[Floats, float, float]:
+    rounding, size = UNRESOLVED * variances[0] + 1e-300, dot(core, core)
+    powers, own, count = squared_lengths(scores[rank:]), np.empty(len(core)), 0
+    for i in range(len(core)):
+        leverage = 1 / size
+        for axis in range(rank):
+            leverage += scores[axis, i] ** 2 / (size * (abs(variances[axis]) + rounding))
+        # Leverage draws the axes towards a row of the core, and magnifies their error elsewhere.
+        inflation = max(1 - leverage, 0.05) if core[i] else 1 + min(leverage, 3.0)
+        own[count] = powers[i] = (powers[i] / inflation + rounding) ** (1 / 3)
+        count += core[i] > 0
+    usual, count = median(own[:count]), 0
+    for i in range(len(core)):
+        own[count] = abs(powers[i] - usual)
+        count += core[i] > 0
+    return powers, usual, MEDIAN_TO_DEVIATION * median(own[:count])
 
 
 def _is_clear(variances: Floats, rank: int, n: float, p: int, gap: float = constants.GAP) -> bool:

@@ -124,19 +124,21 @@ def spreads_of(x: Floats, weights: Floats) -> Floats:
 
 def in_mixed_units(x: Floats, spreads: Floats) -> bool:
     """Whether predictors with these spreads must be in different units."""
-    least = spreads.min(where=spreads > 0, initial=np.inf)
-    return bool(spreads.max() > UNEVEN_SPREADS * least) and not are_spectra(x)
+    varying = spreads[spreads > 0].tolist() or [1.0]
+    return max(varying) > UNEVEN_SPREADS * min(varying) and not are_spectra(x)
 
 
 def _condensed(x: Floats, usable: Flags) -> Floats:
     """`x`, or its leading principal components, which keep its distances as well as any can."""
     p, n = x.shape
     most = max(constants.MOST_REGRESSORS, n // 4)
-    if p <= min(most, n - 1):
+    if p <= min(constants.MOST_REGRESSORS, n - 1):
         return x
     factor = weighted_factor(x, usable.astype(np.float64))[1]
     variances, vectors = np.linalg.eigh(factor.T @ factor if p > n else factor @ factor.T)
     count = min(max(np.count_nonzero(variances > UNRESOLVED * variances[-1]), 1), most)
+    if variances[: -constants.MOST_REGRESSORS].sum() < constants.NEGLIGIBLE * variances.sum():
+        count = min(count, constants.MOST_REGRESSORS)
     lengths, vectors = np.sqrt(variances[::-1][:count, None]), vectors.T[::-1][:count]
     return np.ascontiguousarray(vectors * lengths if p > n else vectors @ factor)
 

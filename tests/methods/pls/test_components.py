@@ -1,0 +1,45 @@
+"""The choice of components, and the rule by which rows are flagged."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from mcsim import estimators
+from mcsim.generators.bilinear import bilinear
+from tests.folders import TEST_DATA
+
+pytestmark = pytest.mark.filterwarnings("ignore::mcsim.DataWarning")
+
+
+@pytest.mark.parametrize("name", ["PLS", "RobustPLS", "PRM"])
+@pytest.mark.parametrize("n", [80, 60], ids=["tall", "wide"])
+def test_the_search_passes_a_false_minimum(name, n):
+    X, new = (
+        pd.read_csv(TEST_DATA / "field" / f"many_components{end}.csv") for end in ("", "_new")
+    )
+    y, truth = X.pop("analyte"), new.pop("analyte")
+    X, new = X.select_dtypes("number"), new.select_dtypes("number")
+    model = getattr(estimators, name)("cv").fit(X[:n], y[:n])
+    # R's plsr takes 15 components and errs by 0.188 on all 80 rows. With 9 the error is 2.07.
+    assert 14 <= model.n_components_ <= 18
+    assert np.sqrt(np.mean((model.predict(new) - truth) ** 2)) < 0.3
+
+
+def test_components_that_gain_nothing_are_left_out():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 30))
+    model = estimators.PLS("cv").fit(X, X.sum(axis=1) + 3 * rng.normal(size=2000))
+    assert model.n_components_ == 2
+    assert model.cv_errors_[1] < 1.01 * model.cv_errors_.min()
+
+
+@pytest.mark.parametrize("name", ["PLSSD", "PLSKurSD", "RSIMPLS", "PRM", "RobustPLS"])
+@pytest.mark.parametrize(("n", "most"), [(30, 0.1), (100, 0.05)])
+def test_few_clean_rows_are_flagged_and_a_study_flags_the_same(name, n, most):
+    kind, shares = getattr(estimators, name), []
+    for seed in range(40):
+        sample = bilinear(np.random.default_rng(seed), n=n)
+        in_study = kind._method(sample, np.random.default_rng(0)).outliers
+        assert in_study.tolist() == kind().fit(sample.X, sample.y).diagnose().outliers.tolist()
+        shares.append(in_study.mean())
+    assert np.mean(shares) < most
