@@ -38,7 +38,7 @@ Validate: TypeAlias = Callable[[int], Validation]
 def choose_components(rows: Rows, most: int, validate: Validate) -> Choice:
     """The fewest components, up to `most`, that predict about as well as any number does.
 
-    The limit of the search doubles until the choice lies well inside it, and ridge regression, on
+    The limit of the search grows until the choice lies well inside it, and ridge regression, on
     all directions at once, shows that no later minimum is much deeper.
     """
     if most < 1:
@@ -55,7 +55,7 @@ def choose_components(rows: Rows, most: int, validate: Validate) -> Choice:
             attainable = _ridge_errors(rows, counts) if attainable is None else attainable
             if not (attainable < _CLEARLY_LESS**2 * squares.min(axis=0)).any():
                 break
-        limit = min(2 * limit, most)
+        limit = min(limit + limit // 2, most)
     return Choice(count, np.sqrt(squares.mean(axis=1)))
 
 

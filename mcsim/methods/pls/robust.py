@@ -50,16 +50,20 @@ def _choose(rows: Rows, path: Path) -> Choice:
     # A fit in a fold needs two rows more than it has components and responses.
     most = min(rows.p, n // 2, n - int(np.bincount(folds).max()) - 2 - (d - rows.p))
 
+    errors, scored = np.empty((0, d - rows.p, n)), np.ones(n, dtype=bool)
+
     def validate(limit: int) -> Validation:
         """R-RMSECV (Engelen and Hubert, 2005) scores only the rows that every count fits well."""
-        fits = path(rows, range(1, limit + 1))
-        counts = range(1, max(1, *(len(fit.rotations) for fit in fits)) + 1)
-        scored = np.ones(n, dtype=bool)
+        nonlocal errors
+        fits = path(rows, range(len(errors) + 1, limit + 1))
+        counts = range(len(errors) + 1, max(1, *(len(fit.rotations) for fit in fits)) + 1)
         for fit in fits[: len(counts)]:
-            scored &= fits_well(residuals(fit, rows.columns), fit.residual_scatter)
+            scored[~fits_well(residuals(fit, rows.columns), fit.residual_scatter)] = False
         if not scored.any():
             raise InputError("no row fits well for every number of components; give that number")
-        errors = left_out(folds, partial(_held_out_errors, rows, path, counts))
+        if counts:
+            found = left_out(folds, partial(_held_out_errors, rows, path, counts))
+            errors = np.concatenate([errors, found])
         return Validation(errors * scored, scored.astype(np.float64))
 
     return choose_components(rows, most, validate)

@@ -44,9 +44,11 @@ def case_against(table: Table, before: Weighing, after: Weighing) -> float:
         return 0.0
     errors = before.prediction.errors, after.prediction.errors
     harm, luck = error_ratio(*errors, after.weights), _luck(table, after)
-    apartness = distances[len(distances) // 5] / (len(table.responses) * constants.APART**2 * luck)
+    apart = len(table.responses) * constants.APART**2 * luck
+    apartness = distances[len(distances) // 5] / apart
     if apartness > 1:
-        return 1 + harm
+        # Losing near rows too lowers the others' errors, but makes no better case.
+        return 1 + harm * (np.count_nonzero(distances > apart) / len(distances)) ** 2
 
     share = np.maximum(before.weights - after.weights, 0.0).sum() / len(after.weights)
     doubt = constants.HARM_PER_SHARE * share * (1 - apartness)

@@ -47,7 +47,10 @@ def predict_left_out(
         return np.vstack([errors, spreads]).compress(held_out, axis=1)
 
     found = left_out(folds, when_new)
-    return whole._replace(errors=found[:-1], spreads=found[-1])
+    errors, spreads = found[:-1], found[-1]
+    # A row's group makes the noise look too small, and with it the penalty.
+    noise, seeming = (each**2 @ weights + EXACT for each in (errors, whole.errors / whole.spreads))
+    return Prediction(errors, spreads, whole.penalty * np.mean(noise / seeming), whole.rank)
 
 
 @kernel

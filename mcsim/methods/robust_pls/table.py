@@ -84,11 +84,12 @@ def table_of(rows: Rows, scale: bool) -> Table:
     continuous = predictors if is_continuous.all() else _condensed(x[is_continuous], usable)
     levels = _inner_levels(x, usable) if p < n else []
 
-    # Rows that share a response are fitted exactly by a flat plane, so together they count once.
-    evidence = np.ones(n)
-    for j in (3 * ties.filled[p:] > n).nonzero()[0] + p:
-        evidence[columns[j] == ties.commonest[j]] = 1 / ties.filled[j]
     groups = rows.groups
+    independence = 1.0 if groups is None else len(np.unique(groups)) / n
+    # Rows that share a response are fitted exactly by a flat plane, so together they count once.
+    evidence = np.full(n, independence)
+    for j in (3 * ties.filled[p:] > n).nonzero()[0] + p:
+        evidence[columns[j] == ties.commonest[j]] = independence / ties.filled[j]
     return Table(
         predictors,
         continuous,
@@ -101,7 +102,7 @@ def table_of(rows: Rows, scale: bool) -> Table:
         np.array([grid_step(response) / 2 for response in responses]),
         int(np.count_nonzero(is_continuous)),
         None if groups is None else fold_numbers(columns, groups, costly=True),
-        1.0 if groups is None else len(np.unique(groups)) / n,
+        independence,
     )
 
 

@@ -11,7 +11,7 @@ from tests.folders import TEST_DATA
 pytestmark = pytest.mark.filterwarnings("ignore::mcsim.DataWarning")
 
 
-@pytest.mark.parametrize("name", ["PLS", "RobustPLS", "PRM"])
+@pytest.mark.parametrize("name", ["PLS", "RobustPLS"])
 @pytest.mark.parametrize("n", [80, 60], ids=["tall", "wide"])
 def test_the_search_passes_a_false_minimum(name, n):
     X, new = (

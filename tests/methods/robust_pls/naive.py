@@ -29,7 +29,7 @@ def robust_pls(X, Y, count):
 
     variances, scores = pca(data.x, fit.weights)
     if clear(variances, count, fit.weights.sum(), X.shape[1], c.NOISE_GAP):
-        cut = ridge(scores[:, :count], data.Y, fit.weights, 0).errors
+        cut = ridge(scores[:, :count], data.Y, fit.weights, 1e-12).errors
         if paired_t(cut, fit.errors, fit.weights) <= c.NOISE_T:
             root = np.sqrt(fit.weights)[:, None]
             centred = X - np.average(X, 0, fit.weights)
@@ -167,7 +167,7 @@ def off_subspace(data, rank):
 
 
 def ridge(x, Y, weights, penalty):
-    (n, m), q = x.shape, Y.shape[1]
+    n, m = x.shape
     design = np.c_[np.ones(n), x - np.average(x, 0, weights)]
     gram = (design.T * weights @ design)[1:, 1:]
     size = np.clip(penalty, 1e-12, 1) * gram.trace()
@@ -181,7 +181,7 @@ def ridge(x, Y, weights, penalty):
     variances = np.linalg.eigvalsh(gram)
     noise = np.average((errors / spreads[:, None]) ** 2, 0, weights) + EXACT
     signal = (coefs[n, 1:] ** 2 / noise).sum()
-    penalty = q * (variances / (variances + size)).sum() / signal / gram.trace()
+    penalty = Y.shape[1] * (variances / (variances + size)).sum() / signal / gram.trace()
     rank = variances.sum() ** 2 / (variances**2).sum()
     return SimpleNamespace(errors=errors, spreads=spreads, penalty=penalty, rank=rank)
 
@@ -313,7 +313,7 @@ def case_against(data, before, after):
     harm = ratio(before.errors, after.errors, after.weights)
     apartness = gone[len(gone) // 5] / (data.Y.shape[1] * c.APART**2 * luck(after))
     if apartness > 1:
-        return 1 + harm
+        return 1 + harm * np.mean(gone > gone[len(gone) // 5] / apartness) ** 2
     if after.unevenness > c.FAN or paired_t(before.errors, after.errors, after.weights) <= c.HARM_T:
         return 0
     first, second = (

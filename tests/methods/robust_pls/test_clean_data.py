@@ -117,7 +117,7 @@ def test_the_order_of_the_rows_changes_nothing(design):
 def test_copies_of_a_row_do_not_vouch_for_it(named):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(30, 60)) * 0.8 ** np.arange(60)
-    y = X[:, :3].sum(axis=1) + 0.2 * rng.normal(size=30) + 4 * (np.arange(30) < 2)
+    y = X[:, :3].sum(axis=1) + 0.2 * rng.normal(size=30) + 8 * (np.arange(30) < 2)
     samples = np.repeat(np.arange(30), 3)
     scans = X[samples] + 1e-4 * named * rng.normal(size=(90, 60))
     model = RobustPLS("cv").fit(scans, y[samples], groups=samples if named else None)

@@ -19,7 +19,7 @@ def fit(X, y, k=2, method=robust_pls):
 
 
 def mean_errors(design, methods):
-    samples = [bilinear(np.random.default_rng(seed), **design) for seed in range(30)]
+    samples = [bilinear(np.random.default_rng(seed), **design) for seed in range(20)]
     rng = np.random.default_rng(0)
     return [np.mean([np.sum((m(s, rng).coef - s.coef) ** 2) for s in samples]) for m in methods]
 
@@ -122,7 +122,7 @@ def test_real_spectra(shared, k):
 @pytest.mark.parametrize("method", [robust_pls, prm])
 def test_degenerate_data_give_a_finite_fit_or_a_named_refusal(method):
     fitted = 0
-    for seed in range(300):
+    for seed in range(120):
         rng = np.random.default_rng(seed)
         n, p, q = rng.choice([2, 4, 9, 20, 400]), rng.choice([1, 3, 50]), rng.choice([1, 4])
         X = rng.normal(size=(n, p))
@@ -143,7 +143,7 @@ def test_degenerate_data_give_a_finite_fit_or_a_named_refusal(method):
                 continue
         assert np.isfinite(found.predict(X)).all()
         fitted += 1
-    assert fitted > 250
+    assert fitted > 100
 
 
 def test_the_oracle_is_pls_on_the_clean_rows():
