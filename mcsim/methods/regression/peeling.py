@@ -1,23 +1,36 @@
 """Starts for the S and LTS searches that do not depend on luck.
 
 With many predictors, no random start is free of leverage points. So, as Peña and Prieto do, we look
-along directions in which the rows split in two or have a tight core, drop the rows that lie
-furthest out, and look again. Least squares on the rows left after each round is a start.
+along directions in which some rows stand apart, drop the rows that lie furthest out, and look
+again. Least squares on the rows left after each round is a start.
 
-The directions are found from the columns and their principal components. Searches that are affine
-equivariant have nothing to go by at ten rows per column.
+The directions are pursued from rows, which finds small or tight clusters however the predictors are
+mixed, and from the columns and their principal components. Those are not affine equivariant, but
+at ten rows per column little else points to one large cluster as diffuse as the clean rows.
 """
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from mcsim.contracts import Flags, Floats, Integers
+from mcsim.contracts import Floats, Integers
 from mcsim.kernels.jit import kernel
-from mcsim.kernels.lanes import WIDTH, Lanes, lane_sum, load, minimum, splat, store, where
+from mcsim.kernels.lanes import (
+    WIDTH,
+    Lanes,
+    lane_sum,
+    load,
+    maximum,
+    minimum,
+    splat,
+    sqrt,
+    store,
+    where,
+)
 from mcsim.kernels.moments import NEGLIGIBLE_VARIANCE
 from mcsim.kernels.products import accumulate, fill_lanes, project
 from mcsim.kernels.sorting import empty_block, sort_lanes
+from mcsim.kernels.vectors import add_rows, normalise, row_products
 from mcsim.methods.columns import Kind, ties_of
 from mcsim.methods.regression.design import Design
 from mcsim.methods.regression.least_squares import RESIDUALS, refit, set_residuals, take_rows
@@ -27,7 +40,10 @@ from mcsim.methods.regression.scales import coverage
 _SHARES = (0.68, 0.5, 0.35)
 # A longer table is peeled on a subsample of this many rows per coefficient.
 _ROWS_PER_COEFFICIENT = 25
-_TURNS = 4
+# The more columns, the further a first direction is from a cluster's, and the more turns it needs.
+_COLUMNS_PER_TURN, _MOST_TURNS = 5, 20
+# In standard deviations. A few far rows must not decide a turn.
+_LARGEST_PULL = 2.0
 
 
 def peeled_starts(design: Design, rng: np.random.Generator) -> Iterator[Floats]:
@@ -36,12 +52,18 @@ def peeled_starts(design: Design, rng: np.random.Generator) -> Iterator[Floats]:
     rows = np.arange(n) if n == design.n else rng.choice(design.n, n, replace=False)
     columns = np.delete(design.standardised.take(rows, axis=1), RESIDUALS, axis=0)
     # Being in a small group does not make a row outlying.
-    kinds = ties_of(columns).kinds
-    columns, continuous = columns[kinds > Kind.DUMMY], kinds[kinds > Kind.DUMMY] == Kind.CONTINUOUS
+    columns = columns[ties_of(columns).kinds > Kind.DUMMY]
     fewest = min(2 * design.p, coverage(n, design.p))
     for share in _SHARES:
-        kept = _outlyingness(columns, continuous).argsort()[: max(int(share * n), fewest)]
-        rows, columns = rows[kept], columns.take(kept, axis=1)
+        white, leverage = _whiten(columns)
+        if len(white):
+            directions = _row_directions(white, leverage)
+            # One large cluster goes in the first round, if at all.
+            if share == _SHARES[0]:
+                directions += _column_directions(white, columns)
+            scores = _pursue(white, leverage, np.ascontiguousarray(np.concatenate(directions)))
+            kept = scores.argsort()[: max(int(share * n), fewest)]
+            rows, columns = rows[kept], columns.take(kept, axis=1)
         yield _least_squares(design, rows)
 
 
@@ -52,56 +74,68 @@ def _least_squares(design: Design, rows: Integers) -> Floats:
     return coef
 
 
-def _outlyingness(columns: Floats, continuous: Flags) -> Floats:
-    """Each row's score along the principal components and the `continuous` columns."""
-    centred = columns - columns.mean(axis=1, keepdims=True)
-    products = centred.dot(centred.T)
-    lengths = np.sqrt(products.diagonal()) + 1e-150
-    variances, axes = np.linalg.eigh(products / lengths / lengths[:, None])
-    varying = variances > NEGLIGIBLE_VARIANCE
-    if not varying.any():
-        return np.zeros(columns.shape[1])
-    axes, deviations = axes[:, varying], np.sqrt(variances[varying])
-    white = (axes / deviations / lengths[:, None]).T.dot(centred)
-    return _pursue(white, np.concatenate([np.eye(len(white)), (axes * deviations)[continuous]]))
+@kernel
+def _whiten(columns: Floats) -> tuple[Floats, Floats]:
+    """A centred orthonormal basis of the columns, by Gram-Schmidt, and each row's leverage."""
+    d, n = columns.shape
+    basis, overlaps, leverage, rank = np.empty((d + 1, n)), np.empty(d), np.zeros(n), 1
+    for i in range(n):
+        basis[0, i] = 1 / np.sqrt(n)
+    for j in range(d):
+        new = basis[rank]
+        for i in range(n):
+            new[i] = columns[j, i]
+        normalise(new)
+        for _ in range(2):
+            row_products(basis, rank, new, overlaps)
+            add_rows(basis, rank, overlaps, -1.0, new)
+        if normalise(new) ** 2 > NEGLIGIBLE_VARIANCE:
+            rank += 1
+            for i in range(n):
+                leverage[i] += new[i] * new[i]
+    return basis[1:rank], leverage
+
+
+def _row_directions(white: Floats, leverage: Floats) -> list[Floats]:
+    """Towards a row for each column, and the side on which the rows have more leverage.
+
+    A cluster's leverages may be low or high, so the rows are taken from the whole range.
+    """
+    rows = leverage.argsort()[:: len(leverage) // len(white)]
+    return [white.T[rows], white.dot(leverage)[None]]
+
+
+def _column_directions(white: Floats, columns: Floats) -> list[Floats]:
+    """Along each column, and each principal component of their correlations."""
+    loadings = columns.dot(white.T)
+    loadings /= np.sqrt(np.einsum("jk,jk->j", loadings, loadings))[:, None] + 1e-150
+    return [loadings, np.linalg.eigh(loadings.T.dot(loadings)).eigenvectors.T]
 
 
 @kernel
-def _pursue(white: Floats, directions: Floats) -> Floats:
-    """The sum over directions of each row's fourth power of distance from the median.
+def _pursue(white: Floats, leverage: Floats, directions: Floats) -> Floats:
+    """The sum over the turned `directions` of each row's fourth power of distance from the median.
 
-    `white` has orthonormal rows. To the given `directions` are added the most promising of them,
-    refined by 2-means: cut the rows where the sides differ most, and aim at one side's mean.
+    `white` has centred orthonormal rows. A turn aims a direction at the rows in its longer tail.
     """
     d, n = white.shape
-    lanes, along, ordered, sums = empty_block(d), empty_block(n), empty_block(n + 1), empty_block(n)
-    merits = np.empty((2, len(directions) + WIDTH))
+    turns = min(1 + d // _COLUMNS_PER_TURN, _MOST_TURNS)
+    lanes, along, pulls = empty_block(d), empty_block(n), empty_block(n)
+    ordered, sums = empty_block(n + 1), empty_block(n)
     for i in range(n):
         store(sums, i, 0.0)
     for first in range(0, len(directions), WIDTH):
         fill_lanes(directions, first, lanes)
         project(white, d, lanes, along)
+        for turn in range(turns):
+            mean = _set_pulls(along, turn == 0, pulls)
+            accumulate(white, d, pulls, lanes)
+            project(white, d, lanes, along)
+            # Without its own pull, a row that is in the tail by chance does not stay there.
+            for i in range(n if turn < turns - 1 else 0):
+                store(along, i, load(along, i) - leverage[i] * (load(pulls, i) - mean))
         sort_lanes(along, n, ordered)
-        store(merits, (0, first), _best_cut(ordered, n)[0])
-        store(merits, (1, first), 1.0 / _add_distances(along, ordered, sums))
-
-    # Half of the lanes take the clearest cuts, and half the tightest cores.
-    for lane in range(WIDTH):
-        merit, best = merits[lane % 2], 0
-        for k in range(len(directions)):
-            best = k if merit[k] > merit[best] else best
-        merit[best] = -1.0
-        for j in range(d):
-            lanes[j, lane] = directions[best, j]
-    for turn in range(_TURNS + 1):
-        project(white, d, lanes, along)
-        sort_lanes(along, n, ordered)
-        if turn < _TURNS:
-            cut = _best_cut(ordered, n)[1]
-            for i in range(n):
-                store(along, i, where(load(along, i) > cut, 1.0, 0.0))
-            accumulate(white, d, along, lanes)
-    _add_distances(along, ordered, sums)
+        _add_distances(along, ordered, sums)
 
     scores = np.empty(n)
     for i in range(n):
@@ -110,20 +144,29 @@ def _pursue(white: Floats, directions: Floats) -> Floats:
 
 
 @kernel
-def _best_cut(ordered: Floats, n: int) -> tuple[Lanes, Lanes]:
-    """The largest variance between the two sides of a cut of these centred values, and that cut."""
-    below = most = cut = splat(0.0)
-    for size in range(1, n):
-        below += load(ordered, size - 1)
-        between = below * below * (1 / (size * (n - size)))
-        cut = where(between > most, load(ordered, size - 1), cut)
-        most = where(between > most, between, most)
-    return most, cut
+def _set_pulls(along: Floats, orient: bool, pulls: Floats) -> Lanes:
+    """Write how far each row lies above the mean, up to a limit, and return the mean pull.
+
+    If `orient`, "above" is the side of the longer tail.
+    """
+    n = len(along)
+    squares = cubes = total = splat(0.0)
+    for i in range(n):
+        square = load(along, i) * load(along, i)
+        squares, cubes = squares + square, cubes + square * load(along, i)
+    factor = 1.0 / sqrt(squares / n + 1e-300)
+    if orient:
+        factor *= where(cubes < 0, -1.0, 1.0)
+    for i in range(n):
+        pull = minimum(maximum(load(along, i) * factor, 0.0), _LARGEST_PULL)
+        store(pulls, i, pull)
+        total += pull
+    return total / n
 
 
 @kernel
-def _add_distances(along: Floats, ordered: Floats, sums: Floats) -> Lanes:
-    """Add to `sums`, with the length of the shortest half as the unit; return that length."""
+def _add_distances(along: Floats, ordered: Floats, sums: Floats) -> None:
+    """Add to `sums`, with the length of the shortest half as the unit."""
     n = len(along)
     median, shortest = load(ordered, n // 2), splat(np.inf)
     for i in range(n - n // 2):
@@ -133,4 +176,3 @@ def _add_distances(along: Floats, ordered: Floats, sums: Floats) -> Lanes:
     for i in range(n):
         square = (load(along, i) - median) * (load(along, i) - median) * sharpness
         store(sums, i, load(sums, i) + square * square)
-    return shortest

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from mcsim import Sample
 from mcsim.generators.linear import linear
 from tests.regression_methods import HIGH_BREAKDOWN, fit
 
@@ -31,6 +32,22 @@ def test_far_leverage_is_resisted_in_any_orientation_and_units(method, contamina
         sample, rng = spoiled(seed, n, p, contamination), np.random.default_rng(seed)
         X = sample.X @ rng.standard_normal((p, p)) * 10.0 ** rng.integers(-6, 7, p)
         assert_resists(fit(method, X, sample.y), X, sample)
+
+
+@pytest.mark.parametrize(("clusters", "spread"), [(1, 1.0), (3, 1.0), (3, 0.1), (6, 0.5)])
+def test_clusters_that_show_in_no_column_are_resisted(clusters, spread):
+    n, p = 400, 40
+    mixing = np.linalg.cholesky(0.98 ** abs(np.subtract.outer(range(p), range(p))))
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        Z, centres = rng.standard_normal((n, p)), rng.standard_normal((clusters, p))
+        centres *= 10 / np.linalg.norm(centres, axis=1, keepdims=True)
+        bad = np.arange(n) < 0.3 * n
+        Z[bad] = spread * Z[bad] + centres[np.arange(bad.sum()) % clusters]
+        # The signal is so strong that the shift does not show in y either.
+        y = Z @ rng.normal(0, 100, p) + rng.standard_normal(n) - 50 * bad
+        X = Z @ mixing.T
+        assert_resists(fit("mm", X, y), X, Sample(X, y, outliers=bad))
 
 
 @pytest.mark.parametrize("size", [1e6, 1e40])
