@@ -27,6 +27,7 @@ class Grid:
     note : how to read the table
     spanners : header rows above `header`, in which equal neighbours share one cell
     label : the name by which LaTeX refers to the table
+    remarks : how many columns after the `labels` bear on the whole row, and so on its continuation
     """
 
     title: str
@@ -36,6 +37,7 @@ class Grid:
     note: str = ""
     spanners: Sequence[Sequence[str]] = ()
     label: str = ""
+    remarks: int = 0
 
     def spans(self) -> Iterator[list[tuple[str, int]]]:
         """For each row of `spanners`, its cells' text and the number of columns under each."""
@@ -103,12 +105,13 @@ def fitted(grid: Grid, width: int, gap: float, length: Callable[[str], float]) -
     for count in range(max(grid.labels, 1)):
         if sum(widths[count:]) <= room:
             return [_folded(grid, count) if count else grid]
-    room -= sum(widths[: grid.labels])
-    runs = list(_runs(widths, grid.labels, room))
+    start = grid.labels + grid.remarks
+    room -= sum(widths[:start])
+    runs = list(_runs(widths, start, room))
     if len(runs) < 2:
         return [grid]
     # Narrowing the runs for as long as that adds none evens them out.
-    while room > 0 and len(narrower := list(_runs(widths, grid.labels, room - 1))) == len(runs):
+    while room > 0 and len(narrower := list(_runs(widths, start, room - 1))) == len(runs):
         runs, room = narrower, room - 1
     return [_part(grid, run, continued=run is not runs[0]) for run in runs]
 
@@ -138,7 +141,7 @@ def _runs(widths: Sequence[float], start: int, room: float) -> Iterator[slice]:
 
 def _part(grid: Grid, run: slice, continued: bool) -> Grid:
     def kept(row: Sequence[str]) -> list[str]:
-        return [*row[: grid.labels], *row[run]]
+        return [*row[: grid.labels + grid.remarks], *row[run]]
 
     return replace(
         grid,

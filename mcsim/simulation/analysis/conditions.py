@@ -79,11 +79,26 @@ class Conditions:
             columns.append(np.array(list(texts), dtype=object)[factor.codes])
         return list(zip(*columns, strict=True)) if columns else [()]
 
+    def companions(self, name: str) -> list[str]:
+        """The listed parameters that a factor's level settles, if it never changes without them."""
+        table = next(table for table in self.axes.values() if name in table)
+        others = table.drop(columns=name)
+        if others.empty or others.duplicated().any():
+            return []
+        settled = others.groupby(table[name], dropna=False).nunique(dropna=False).max() == 1
+        return list(others.columns[settled & (others.nunique(dropna=False) > 1)])
+
+    def described(self, name: str) -> str:
+        """A factor and its `companions`, such as "n (with p)"."""
+        companions = ", ".join(self.companions(name))
+        return f"{name} (with {companions})" if companions else name
+
     def without(self, name: str) -> tuple[Conditions, list[Integers]]:
-        """The conditions that remain once a factor is ignored, and those that each stands for."""
+        """What remains without a factor and its `companions`, and the conditions merged in each."""
+        ignored = {name, *self.companions(name)}
         axes, groups = {}, np.zeros(len(self), dtype=np.int64)
         for (dimension, table), places in zip(self.axes.items(), self._places(), strict=True):
-            if rest := [column for column in table if column != name]:
+            if rest := [column for column in table if column not in ignored]:
                 codes = table.groupby(rest, sort=False, dropna=False).ngroup().to_numpy()
                 table = table[rest].drop_duplicates(ignore_index=True)
                 axes[dimension if len(rest) > 1 else rest[0]] = table

@@ -133,6 +133,8 @@ def _built_in(
     cells: Cells, name: str, estimand: str, replicates: Replicates, target: float | None
 ) -> Quantity:
     definition, found = MEASURES[name], measure(name, replicates)
+    if definition.proportion and target is not None and not 0 <= target <= 1:
+        raise InputError(f"the target of {name} is a share, such as 0.95, and not {target:g}")
     counts, best = cells.counts(found.valid), None
     if name == "relative_precision":
         unpaired = np.where(cells.sampling == Sampling.SOUND, 0.0, np.nan)
@@ -172,8 +174,18 @@ def _own(
         return replicates.given(argument)
 
     arguments = _arguments(cells, name, summary)
+    by_keyword = [p.name for p in _required(name, summary) if p.kind == p.KEYWORD_ONLY]
+
+    def evaluate(*given: Floats) -> float:
+        by_position = len(given) - len(by_keyword)
+        keywords = dict(zip(by_keyword, given[by_position:], strict=True))
+        value = np.asarray(summary(*given[:by_position], **keywords))
+        if value.size != 1 or value.dtype.kind not in "biuf":
+            raise InputError(f"the measure {name} must return one number, not {value!s:.60}")
+        return float(value.item())
+
     arrays = list(map(array, arguments))
-    found = measured.jackknife(summary, arrays, ~np.any(np.isnan(arrays), axis=0))
+    found = measured.jackknife(evaluate, arrays, ~np.any(np.isnan(arrays), axis=0))
     return Quantity.of(
         cells,
         found,
@@ -185,16 +197,23 @@ def _own(
     )
 
 
+def _required(name: str, summary: Summary) -> list[inspect.Parameter]:
+    try:
+        parameters = inspect.signature(summary).parameters.values()
+    except ValueError:
+        raise InputError(
+            f"the measure {name} does not say what it needs; "
+            f"write it as lambda estimate: {name}(estimate)"
+        ) from None
+    named = (p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD))
+    return [parameter for parameter in named if parameter.default is parameter.empty]
+
+
 def _arguments(cells: Cells, name: str, summary: Summary) -> list[str]:
     """What a summary's required parameters name. NumPy's lone `a` or `x` is `estimate`."""
     stored = ESTIMAND_VARIABLES if estimand_names(cells.results) else ()
     known = [*stored, *metric_names(cells.results), "seconds"]
-    required = [
-        parameter.name
-        for parameter in inspect.signature(summary).parameters.values()
-        if parameter.default is parameter.empty
-        and parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
-    ]
+    required = [parameter.name for parameter in _required(name, summary)]
     if not required:
         raise InputError(f"the measure {name} needs a parameter, such as {known[0]}")
     if stored and required in (["a"], ["x"]) and required[0] not in known:

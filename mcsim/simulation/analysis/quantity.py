@@ -32,7 +32,8 @@ class Quantity:
     meaning : a measure in words
     sd : a metric's standard deviation
     influence : see `Measured`; it is as large as the results, so is soon dropped
-    worst_at : the level that a worst case stands for
+    worst_over, worst_at : the factor of a worst case in words, and the level that it stands for
+    along : the factor of a crossing in words
     side : where a crossing's target is never reached, -1 if the figure stays below it, else 1
     """
 
@@ -54,7 +55,9 @@ class Quantity:
     meaning: str = ""
     sd: Floats | None = None
     influence: Floats | None = None
+    worst_over: str | None = None
     worst_at: Any = None
+    along: str | None = None
     side: Floats | None = None
 
     @classmethod
@@ -101,6 +104,11 @@ class Quantity:
         """The target, if any cell has one."""
         targets = self.target[~np.isnan(self.target)]
         return float(targets[0]) if targets.size else None
+
+    @property
+    def has_target_throughout(self) -> bool:
+        """Whether every figure has the target; a rejection rate has it only as a size."""
+        return not np.isnan(self.target[~np.isnan(self.value)]).any()
 
     def slim(self) -> Self:
         """Without its `influence`."""

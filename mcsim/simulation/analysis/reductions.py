@@ -25,11 +25,17 @@ _VERY_FAR = 1e100
 def worst_over(quantity: Quantity, name: str) -> Quantity:
     """The figure at the factor's worst level: furthest from its target, or else the highest.
 
-    Where higher is better it is the lowest. Levels without a value take no part.
+    Where higher is better it is the lowest. Levels without a value take no part, which flatters a
+    method, so those that the design keeps it from are counted as not run.
     """
     factor = _factor(quantity, name)
     levels = tidied(factor.levels)
     worst, groups = _blank(quantity, name)
+    if len(levels) > 1:
+        _check_groups(groups, "a worst case", name)
+    spared = np.where(worst.excluded, 0, worst.counts["excluded"])
+    worst.counts["not_run"] += spared
+    worst.counts["excluded"] -= spared
     assert quantity.influence is not None
     influence = np.zeros((len(groups), *quantity.influence.shape[1:]))
     worst_at = np.full(worst.value.shape, np.nan, dtype=float if factor.is_numeric else object)
@@ -54,23 +60,23 @@ def worst_over(quantity: Quantity, name: str) -> Quantity:
         influence[cell] = quantity.influence[source]
     if quantity.proportion:
         worst = replace(worst, low=worst.low.clip(0, 1), high=worst.high.clip(0, 1))
-    return replace(worst, influence=influence, worst_at=worst_at)
+    over = quantity.conditions.described(name)
+    return replace(worst, influence=influence, worst_over=over, worst_at=worst_at)
 
 
 def crossing_of(quantity: Quantity, name: str, target: float) -> Quantity:
     """The level of a numeric factor at which the figure first reaches `target`."""
     factor = _factor(quantity, name)
-    if not factor.is_numeric:
-        raise InputError(f"a crossing needs a factor whose levels are numbers, and {name} is not")
+    along = quantity.conditions.described(name)
+    moving = [name, *quantity.conditions.companions(name)]
+    if not all(_factor(quantity, each).is_numeric for each in moving):
+        raise InputError(f"a crossing needs a factor whose levels are numbers, and {along} is not")
     if not (0 < target < 1 if quantity.proportion else math.isfinite(target)):
         hint = ": it is a share between 0 and 1, such as 0.8" * quantity.proportion
         raise InputError(f"{quantity.name} cannot cross {target:g}{hint}")
     x = np.array(factor.levels, dtype=float)[factor.codes]
     crossing, groups = _blank(quantity, name)
-    if max(map(len, groups)) < 2:
-        raise InputError(
-            f"a crossing needs two levels of {name} or more in conditions that are otherwise alike"
-        )
+    _check_groups(groups, "a crossing", name)
     side = np.zeros(crossing.value.shape)
     for cell, at in _with_values(quantity, groups).items():
         at = at[np.argsort(x[at])]
@@ -87,7 +93,16 @@ def crossing_of(quantity: Quantity, name: str, target: float) -> Quantity:
     with np.errstate(invalid="ignore"):
         mcse = (crossing.high - crossing.low) / (2 * NORMAL_QUANTILE)
     mcse[np.isnan(crossing.value)] = np.nan
-    return replace(crossing, mcse=mcse, side=side, better=None, proportion=False, worst_at=None)
+    return replace(
+        crossing, mcse=mcse, along=along, side=side, better=None, proportion=False, worst_at=None
+    )
+
+
+def _check_groups(groups: list[Integers], what: str, name: str) -> None:
+    if max(map(len, groups)) < 2:
+        raise InputError(
+            f"{what} needs two levels of {name} or more in conditions that are otherwise alike"
+        )
 
 
 def _curve(quantity: Quantity, at: Integers, method: int, x: Floats, target: float) -> Curve:

@@ -92,6 +92,9 @@ def entries(quantity: Quantity, look: Look) -> Iterator[str]:
     if quantity.proportion:  # a share of 0 or 1 has no MCSE, and is not exact for that
         step = scale / np.maximum(quantity.counts["valid"], 1)
         arrays["error"] = np.where(quantity.mcse == 0, step, arrays["error"])
+    if quantity.side is not None:  # an interval that is open on one side still has its other
+        nearer = np.fmin(arrays["value"] - arrays["low"], arrays["high"] - arrays["value"])
+        arrays["error"] = np.where(np.isinf(quantity.mcse), nearer / 2, quantity.mcse)
     marks = {name: getattr(quantity, name) for name in ("best", "off_target", "worst_at", "side")}
     decimals, brackets = look.decimals(quantity.name), look.brackets_of(quantity)
     for cell in records(arrays | marks | quantity.counts):

@@ -40,6 +40,7 @@ def heat(series: Series, scale: str, x: str | None) -> style.Figure:
             "Draw the kind 'nested', or choose some levels with --at (in Python, results.sel)."
         )
 
+    along = "" if x is None else series.conditions.described(x)
     rows = [", ".join(parts) for parts in panels.headings(down)]
     note = series.note + " Numbers are rounded at their Monte Carlo error."
     if series.incomplete.any():
@@ -54,7 +55,7 @@ def heat(series: Series, scale: str, x: str | None) -> style.Figure:
     colours = _colours(series, scale)
     for axes, (title, block) in zip(grid, blocks.items(), strict=False):
         _draw_tiles(axes, series, block, colours)
-        axes.set(title=style.literal(title), xlabel=style.literal(x or ""))
+        axes.set(title=style.literal(title), xlabel=style.literal(along))
         axes.set_yticks(range(len(rows)), list(map(style.literal, rows)))
         slant = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
         axes.set_xticks(range(len(columns)), list(map(style.literal, columns)), **slant)

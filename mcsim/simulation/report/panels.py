@@ -17,6 +17,7 @@ from mcsim.simulation.analysis.conditions import Conditions
 MOST_PANELS = 64
 MOST_COLUMNS = 5
 LEGEND_ROWS = 12
+_TITLE_WIDTH = 22
 ALERT_TEXT: dict[str, Any] = {
     "color": style.ALERT,
     "fontsize": 6.5,
@@ -142,5 +143,11 @@ def headings(conditions: Conditions) -> list[list[str]]:
 
 
 def _title(parts: Sequence[str]) -> str:
-    lines = (line for part in parts for line in textwrap.wrap(part, 24))
+    """As many of the parts on each line as a panel has room for."""
+    lines: list[str] = []
+    for part in parts:
+        if lines and len(lines[-1]) + len(part) + 2 <= _TITLE_WIDTH:
+            lines[-1] += f", {part}"
+        else:
+            lines += textwrap.wrap(part, _TITLE_WIDTH)
     return "\n".join(map(style.literal, lines))

@@ -83,7 +83,7 @@ def plot(
     quantity, *more = request.performance(cells)
     if more:
         raise InputError("a figure shows one measure")
-    return draw_series(series.of_quantity(cells, quantity, styles, worst_over), kind, scale, x)
+    return draw_series(series.of_quantity(cells, quantity, styles), kind, scale, x)
 
 
 def _check_options(request: Request, kind: str | None, x: str | None, scale: str) -> None:
@@ -128,7 +128,7 @@ def _plot_metric(
         found = series.of_ratios(cells, metric, request.baseline, styles)
     else:
         (mean,) = replace(request, metrics=metric).means(cells)
-        found = series.of_quantity(cells, mean, styles, request.worst_over)
+        found = series.of_quantity(cells, mean, styles)
     return draw_series(found, kind, scale, x)
 
 

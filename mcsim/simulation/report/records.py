@@ -12,6 +12,7 @@ from mcsim.simulation.analysis.conditions import Conditions, distinct
 from mcsim.simulation.analysis.contrasts import contrast, rivals
 from mcsim.simulation.analysis.quantity import Quantity
 from mcsim.simulation.analysis.request import Request
+from mcsim.simulation.results.levels import label
 
 _CONTRASTS = ("difference", "mcse", "low", "high", "p_value", "p_holm")
 _RATIOS = ("ratio", "ratio_mcse", "ratio_low", "ratio_high")
@@ -44,7 +45,11 @@ def long_csv(cells: Cells, request: Request) -> str:
 
 def _columns(quantity: Quantity) -> Columns:
     counts = quantity.counts | {"n": quantity.counts["valid"], "excluded": quantity.excluded}
-    return vars(quantity) | counts | {"mean": quantity.value}
+    columns = vars(quantity) | counts | {"mean": quantity.value}
+    if quantity.worst_at is not None:  # written as the factors' own columns are
+        texts = np.vectorize(label, otypes=[object])(quantity.worst_at)
+        columns["worst_at"] = np.where(np.isnan(quantity.value), "", texts)
+    return columns
 
 
 def _csv(

@@ -109,9 +109,7 @@ class Series:
         return values[~np.isnan(values)]
 
 
-def of_quantity(
-    cells: Cells, quantity: Quantity, styles: Sequence[int], worst_over: str | None = None
-) -> Series:
+def of_quantity(cells: Cells, quantity: Quantity, styles: Sequence[int]) -> Series:
     """A metric's means, or a measure."""
     if quantity.estimand is None:
         name = quantity.name if quantity.proportion else f"mean {quantity.name}"
@@ -121,10 +119,11 @@ def of_quantity(
     else:
         name = quantity.name + f" for {quantity.estimand}" * bool(quantity.estimand)
         note = f"{(quantity.meaning or name).capitalize()}, over {notes.replicates(cells)}."
-    if worst_over is not None:
-        name += f", worst over {worst_over}"
+    if quantity.worst_over is not None:
+        name += f", worst over {quantity.worst_over}"
     if quantity.common_target is not None:
-        note += f" The target is {quantity.common_target:g}."
+        where = "" if quantity.has_target_throughout else " where the truth is 0"
+        note += f" The target is {quantity.common_target:g}{where}."
     return Series(
         title=cells.title,
         conditions=quantity.conditions,

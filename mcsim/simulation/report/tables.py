@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 
-import numpy as np
 import xarray as xr
 
 from mcsim.errors import InputError, ParameterError
@@ -148,7 +147,7 @@ def quantity_grids(
 
     apart = [name for name in outer if name != "measure" or len(names) == 1]
     split = [name for name in apart if name not in (*across, *split)] + split
-    found = []
+    found, remarks = [], int(bool(shared))
     for fixed, grid in pivot(sheet, across, split):
         shown = [
             each
@@ -163,7 +162,7 @@ def quantity_grids(
         brackets = set(map(look.brackets_of, shown))
         alike = [each for each in quantities if look.brackets_of(each) in brackets]
         note = notes.quantities_note(cells, alike, request, look)
-        found.append(replace(grid, title=title.removeprefix(", "), note=note))
+        found.append(replace(grid, title=title.removeprefix(", "), note=note, remarks=remarks))
     return found
 
 
@@ -226,19 +225,18 @@ def _title(cells: Cells, subject: str | None, shown: Sequence[Quantity], request
     estimands = {each.estimand for each in shown}
     if first.estimand and len(estimands) == 1:
         subject += f" for {first.estimand}"
-    if request.worst_over is not None:
+    if first.worst_over is not None:
         aimless = any(each.better is None and each.common_target is None for each in shown)
         hint = " (the highest, where nothing says which way is better)" * aimless
-        subject += f", worst over {request.worst_over}" + hint * (request.crossing is None)
+        subject += f", worst over {first.worst_over}" + hint * (request.crossing is None)
     if request.crossing is not None:
-        return f"{subject}: the {request.crossing} at which it reaches {request.target:g}"
+        return f"{subject}: the {first.along} at which it reaches {request.target:g}"
     return subject
 
 
 def _aim(quantity: Quantity, look: Look) -> str:
     if quantity.common_target is not None:
-        everywhere = not np.isnan(quantity.target[~quantity.excluded]).any()
-        return f" (target {notes.target_of(quantity, look)})" * everywhere
+        return f" (target {notes.target_of(quantity, look)})" * quantity.has_target_throughout
     return f" ({quantity.better} is better)" * bool(quantity.better)
 
 

@@ -34,7 +34,7 @@ def lines(series: Series, scale: str, x: str | None) -> style.Figure:
     note = f"{_note(series)} Bands: 95% Monte Carlo intervals."
     size, margin = (1.8, 1.6 if others.axes else 2.8), panels.legend_width(series.legend()) + 0.7
     figure, grid = panels.panels(series.title, others, size, margin, note)
-    panels.label_edges(grid, x, series.name)
+    panels.label_edges(grid, series.conditions.described(x), series.name)
     _set_level_axis(grid[0], np.array(factor.levels, dtype=float), factor.labels)
     limits = series.fix_axis(grid[0], "y", scale)
     for axes, group in zip(grid, groups, strict=True):
@@ -73,9 +73,7 @@ def nested_loop(series: Series, scale: str) -> style.Figure:
 
     heights = (3.2, 0.42 * len(conditions.factors))
     size = (7 + panels.legend_width(series.legend()), sum(heights) + 0.2)
-    note = (
-        f"{_note(series)} Each step is one condition; the staircases give its levels, lowest first."
-    )
+    note = f"{_note(series)} Each step is one condition. A staircase's levels are named upwards."
     figure = panels.captioned(series.title, size, note)
     axes, key = figure.subplots(2, sharex=True, height_ratios=heights)
     series.fix_axis(axes, "y", scale, intervals=False)

@@ -2,7 +2,8 @@
 
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -106,7 +107,7 @@ def from_frame(
 
 
 def _column(frame: pd.DataFrame, name: str) -> pd.Series:
-    if name not in frame.columns:
+    if not isinstance(name, Hashable) or name not in frame.columns:
         raise InputError(f"there is no column {name!r}. {suggestion(name, frame.columns)}")
     if frame[name].ndim > 1:
         raise InputError(f"several columns are named {name!r}")
@@ -114,9 +115,13 @@ def _column(frame: pd.DataFrame, name: str) -> pd.Series:
 
 
 def _codes(frame: pd.DataFrame, name: str, in_order: bool = False) -> tuple[Integers, list[Any]]:
-    """Each row's position among a column's distinct values: rising numbers, or text as it comes."""
+    """Each row's position among a column's distinct values: rising numbers, or text as it comes.
+
+    A categorical column keeps the order of its categories.
+    """
     column = _column(frame, name)
-    codes, distinct = pd.factorize(column, sort=column.dtype.kind in "iuf" and not in_order)
+    ordered = column.dtype == "category" or (column.dtype.kind in "iuf" and not in_order)
+    codes, distinct = pd.factorize(column, sort=ordered)
     if (codes < 0).any():
         raise InputError(f"{name!r} is missing in row {np.argmin(codes) + 1}")
     levels = distinct.tolist()
@@ -166,8 +171,8 @@ def _refuse_repeats(frame: pd.DataFrame, places: Integers, keys: list[Any]) -> N
         )
 
 
-def _numbers(frame: pd.DataFrame, role: str, column: str | float | None) -> Floats:
-    if not isinstance(column, str):
+def _numbers(frame: pd.DataFrame, role: str, column: Any) -> Floats:
+    if column is None or (role == "truth" and isinstance(column, Real)):
         return np.broadcast_to(np.nan if column is None else float(column), len(frame))
     cells = _column(frame, column)
     values = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
@@ -208,6 +213,10 @@ def to_frames(results: xr.Dataset, rows_at_once: int = 200_000) -> Iterator[pd.D
         if name != "replicate"
     }
     codes, messages = pd.factorize(np.array(layout.messages(results), dtype=object))
+    message = results["message"].variable
+    if "metric_message" in results:  # a metric's failure says more than the fit's warning
+        of_metric = results["metric_message"].variable.max("failed_metric")
+        message = of_metric.where(of_metric > 0, message)
 
     def taken(variable: xr.Variable, place: dict[Any, Integers]) -> Any:
         return variable.values[tuple(place[dimension] for dimension in variable.dims)]
@@ -224,6 +233,5 @@ def to_frames(results: xr.Dataset, rows_at_once: int = 200_000) -> Iterator[pd.D
         }
         columns |= {name: taken(results[name].variable, place) for name in values}
         columns["status"] = pd.Categorical.from_codes(status[ran] - min(Status), outcomes)
-        message = codes[taken(results["message"].variable, place)]
-        columns["message"] = pd.Categorical.from_codes(message, messages)
+        columns["message"] = pd.Categorical.from_codes(codes[taken(message, place)], messages)
         yield pd.DataFrame(columns)

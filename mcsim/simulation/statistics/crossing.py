@@ -58,10 +58,8 @@ def first_crossing(curve: Curve) -> Crossing:
     if curve.y[0] > 0:
         curve = curve._replace(y=-curve.y, down=curve.up, up=curve.down)
     reached = np.flatnonzero(curve.y >= 0)
-    if not reached.size and curve.y[-1] < curve.y[0]:  # any crossing lies before the levels
-        return Crossing(math.nan, -math.inf, _reached(curve._replace(y=-curve.y), -curve.up))
     if not reached.size:
-        return Crossing(math.nan, _reached(curve, curve.up), math.inf)
+        return _never_reached(curve)
     after = max(int(reached[0]), 1)
     value, earliest, latest, power = _interpolated(curve, after)
 
@@ -74,6 +72,16 @@ def first_crossing(curve: Curve) -> Crossing:
     # The two allowances together need not pass a level that is plainly on one side of the target.
     low, high = max(low, min(first, curve.x[after - 1])), min(high, max(last, curve.x[after]))
     return Crossing(value, float(low), float(high))
+
+
+def _never_reached(curve: Curve) -> Crossing:
+    """A negative curve crosses past the end that it rises to, or past either if it may be level."""
+    rise = curve.y[-1] - curve.y[0]
+    if rise > math.hypot(curve.up[0], curve.down[-1]):
+        return Crossing(math.nan, _reached(curve, curve.up), math.inf)
+    if -rise > math.hypot(curve.down[0], curve.up[-1]):
+        return Crossing(math.nan, -math.inf, _reached(curve._replace(y=-curve.y), -curve.up))
+    return Crossing(math.nan, -math.inf, math.inf)
 
 
 def _in_power(curve: Curve, power: float) -> Curve:

@@ -145,7 +145,7 @@ def ratio_of(above: Measured, below: Measured) -> Measured:
     return Measured(np.ones_like(mcse), mcse, limit(-1), limit(1), valid, influence)
 
 
-def jackknife(summary: Callable[..., Any], arrays: list[Floats], known: Flags) -> Measured:
+def jackknife(summary: Callable[..., float], arrays: list[Floats], known: Flags) -> Measured:
     """Any `summary` of the arrays' `known` replicates, with a delete-half jackknife error.
 
     Deleting one replicate at a time would give a median or a quantile the wrong error. All cells
@@ -156,7 +156,7 @@ def jackknife(summary: Callable[..., Any], arrays: list[Floats], known: Flags) -
     value, halves = np.full(shape, np.nan), np.full((*shape, HALF_SAMPLES), np.nan)
 
     def evaluate(cell: tuple[int, ...], replicates: Integers) -> float:
-        return float(summary(*(array[cell][replicates] for array in arrays)))
+        return summary(*(array[cell][replicates] for array in arrays))
 
     for cell in map(tuple, np.argwhere(valid > 0)):
         value[cell] = evaluate(cell, np.flatnonzero(known[cell]))

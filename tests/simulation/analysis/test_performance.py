@@ -196,3 +196,14 @@ def test_mistakes_are_named(options, words):
         mcsim.performance(estimated([[1, 2]]), **options)
     with pytest.raises(mcsim.InputError, match="no `estimands`"):
         mcsim.performance(handmade([[1, 2]]))
+
+
+def test_a_summary_may_take_keywords_and_must_give_one_number():
+    results = estimated(np.arange(10.0)[None], truth=2)
+    found = mcsim.performance(results, {"own": lambda estimate, *, truth: np.max(estimate - truth)})
+    assert found["value"].item() == 7
+    for summary in (lambda estimate: estimate[:2], lambda estimate: None):
+        with pytest.raises(mcsim.InputError, match="own must return one number"):
+            mcsim.performance(results, {"own": summary})
+    with pytest.raises(mcsim.InputError, match="lambda estimate"):
+        mcsim.performance(results, max)

@@ -1,8 +1,11 @@
+import re
+
 import numpy as np
 import pytest
 from scipy import optimize, stats
 
 import mcsim
+from mcsim.simulation.results.layout import Status
 from tests.handmade import estimated, handmade, listed
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -108,6 +111,7 @@ def test_listed_conditions_are_reduced_among_those_that_are_otherwise_alike():
         ({"crossing": "x"}, "needs a target"),
         ({"crossing": "law", "target": 0.5}, "levels are numbers"),
         ({"crossing": "x", "target": 80}, "between 0 and 1"),
+        ({"target": 95}, "is a share"),
         ({"worst_over": "y"}, "unknown factor"),
         ({"worst_over": "x"}, "a size at some levels"),
     ],
@@ -117,3 +121,41 @@ def test_mistakes_are_named(options, words):
     results = estimated(np.ones((1, 2, 1, 3)), None, factors, se=1, truth=[[[0]], [[1]]])
     with pytest.raises(mcsim.InputError, match=words):
         mcsim.table(results, measures="rejection", **options)
+
+
+def test_a_level_curve_may_cross_on_either_side():
+    power = repeated(np.ones((1, 3, 1, 50)), [10, 20, 40])
+    for found in (mcsim.crossing(power, "x", 0.8), mcsim.crossing(curve(1, 2, 0.999), "x", 5)):
+        assert (found["low"].item(), found["high"].item()) == (-np.inf, np.inf)
+
+
+def test_an_open_interval_gives_its_level_no_spurious_digits():
+    results = handmade(
+        np.array([0, 9, 10.123])[:, None, None] + np.linspace(-1, 1, 20), None, {"x": [0, 90, 100]}
+    )
+    assert re.search(r" 99 \(9\d to inf\)", mcsim.table(results, crossing="x", target=10))
+
+
+def test_parameters_that_only_change_with_a_factor_go_with_it():
+    values = np.array([1, 7, 3, 5.0])[:, None, None] + np.array([-0.01, 0, 0.01])
+    results = listed(values, n=[10, 10, 20, 20], law=["normal", "t"] * 2, nu=[99, 2] * 2)
+    assert mcsim.worst_case(results, "law")["value"].values.ravel().tolist() == [7, 5]
+    assert "worst over law (with nu)" in mcsim.table(results, worst_over="law")
+    with pytest.raises(mcsim.InputError, match=r"nu \(with law\) is not"):
+        mcsim.crossing(results, "nu", 4)
+    growing = listed(values[[0, 2, 3]], n=[10, 20, 30], p=[1, 2, 3])
+    assert mcsim.crossing(growing, "n", 4)["value"].item() == pytest.approx(25)
+    assert mcsim.plot(growing, x="n").axes[0].get_xlabel() == "n (with p)"
+    # Each law has its own sizes here, and n also changes alone.
+    apart = listed(values, n=[10, 20, 30, 60], law=["normal", "normal", "t", "t"])
+    assert mcsim.worst_case(apart, "n")["value"].values.ravel().tolist() == [7, 5]
+    with pytest.raises(mcsim.InputError, match="otherwise alike"):
+        mcsim.worst_case(listed(values[:3], n=[10, 10, 20], p=[1, 2, 3]), "n")
+
+
+def test_a_method_that_is_spared_a_level_is_not_silently_flattered():
+    values = np.array([[1, 1], [9, np.nan]])[..., None] + np.array([-0.01, 0, 0.01])
+    status = np.where(np.isnan(values), Status.EXCLUDED, Status.SUCCESS)
+    results = handmade(values, factors={"x": [1, 2]}, status=status)
+    assert "at 1 [3 not run]" in mcsim.table(results, worst_over="x")
+    assert mcsim.table(results, "csv", worst_over="x").endswith(",1,3,0,3")

@@ -233,3 +233,10 @@ def test_a_table_is_split_only_if_it_is_too_wide():
     assert mcsim.table(results, "latex", width=0).count("begin{tabular}") == 1
     short = results.assign_coords(estimator=list("ABCDEFGH"))
     assert mcsim.table(short, "latex", digits=3, brackets="none").count("begin{tabular}") == 1
+
+
+def test_a_continued_table_repeats_the_failures():
+    estimates = np.linspace(-1, 1, 20)[None].copy()
+    estimates[0, :3] = np.nan
+    text = mcsim.table(estimated(estimates, se=1), width=50)
+    assert text.count("3 failed") == 1 + text.count("continued") > 1

@@ -7,7 +7,7 @@ import pytest
 
 import mcsim
 from mcsim.simulation.results.layout import Status
-from tests.handmade import AWKWARD, awkward
+from tests.handmade import AWKWARD, awkward, handmade
 
 ROLES = {"method": "m", "replicate": "r", "estimate": "b", "truth": 0}
 
@@ -55,6 +55,7 @@ def test_replicates_may_be_numbered_on_across_the_conditions():
         ({"p": "b"}, "'b' in row 3 is 2.0"),
         ({"low": "b", "high": "s"}, "above 's' in row 3"),
         ({"by": "m"}, "two roles"),
+        ({"truth": {"b": 0}}, "no column"),
     ],
 )
 def test_mistakes_are_named(changes, words):
@@ -116,3 +117,20 @@ def test_import_names_a_bad_cell_and_replaces_no_study(command):
 def test_import_points_out_two_spellings_of_a_label(command):
     Path("t.csv").write_text("method,replicate,b\nCC,1,0.5\ncc,2,0.4\n")
     assert "'CC' and 'cc'" in command(*IMPORT, "--estimate", "b", "--truth", "0")[2]
+
+
+def test_columns_may_be_named_by_numbers_and_categories_keep_their_order():
+    rows = pd.DataFrame([["B", 1, 0.5], ["A", 1, 0.7]]).astype({0: "category"})
+    results = mcsim.from_frame(rows, method=0, replicate=1, estimate=2, truth=1)
+    assert results["estimate"].values.ravel().tolist() == [0.7, 0.5]
+    assert (results["truth"] == 1).all()
+
+
+def test_export_names_a_metrics_own_failure(command):
+    results = handmade([[1.0, np.nan]], status=[[0, 0]]).assign_coords(failed_metric=["error"])
+    results["metric_message"] = (("estimator", "replicate", "failed_metric"), [[[0], [1]]])
+    results.to_netcdf("r.nc")
+    assert command("export", "r.nc")[1].splitlines()[1:] == [
+        "A,0,1.0,0.002,success,",
+        "A,1,,0.002,success,boom",
+    ]
