@@ -128,14 +128,15 @@ def _spelled(table: "Table", roles: Mapping[str, str | None]) -> dict[str, str]:
 def _labels(table: "Table", name: str, decimal: str | None) -> Any:
     """A column of numbers if all its cells are, and otherwise of text; a blank cell is missing."""
     import numpy as np
+    import pandas as pd
 
     from mcsim.datafile.numbers import parse_numbers
 
     values = parse_numbers(table, [table.find(name)], decimal).values[:, 0]
-    texts = [normalize("NFC", text) or None for text in table.cells[table.find(name)].tolist()]
-    if not np.isfinite(values).all() or len(set(texts)) > len(np.unique(values)):
-        return texts
-    return values
+    codes, texts = pd.factorize(table.cells[table.find(name)].astype(object))
+    if np.isfinite(values).all() and len(texts) == len(pd.unique(values)):
+        return values
+    return np.array([normalize("NFC", text) or None for text in texts], dtype=object)[codes]
 
 
 def _numbers(table: "Table", names: Sequence[str], decimal: str | None) -> dict[str, "Floats"]:

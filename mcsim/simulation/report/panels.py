@@ -17,7 +17,7 @@ from mcsim.simulation.analysis.conditions import Conditions
 MOST_PANELS = 64
 MOST_COLUMNS = 5
 LEGEND_ROWS = 12
-_TITLE_WIDTH = 22
+_TITLE_WIDTH = 20
 ALERT_TEXT: dict[str, Any] = {
     "color": style.ALERT,
     "fontsize": 6.5,
@@ -149,5 +149,5 @@ def _title(parts: Sequence[str]) -> str:
         if lines and len(lines[-1]) + len(part) + 2 <= _TITLE_WIDTH:
             lines[-1] += f", {part}"
         else:
-            lines += textwrap.wrap(part, _TITLE_WIDTH)
+            lines += textwrap.wrap(part, _TITLE_WIDTH, break_long_words=False)
     return "\n".join(map(style.literal, lines))

@@ -16,6 +16,7 @@ from mcsim.simulation.analysis.contrasts import contrast, rivals
 from mcsim.simulation.analysis.performance import Measures
 from mcsim.simulation.analysis.quantity import Quantity
 from mcsim.simulation.analysis.request import Request
+from mcsim.simulation.analysis.summary import is_proportion
 from mcsim.simulation.report import entries, notes
 from mcsim.simulation.report.entries import Look
 from mcsim.simulation.report.pivot import Key, Sheet, pivot
@@ -171,6 +172,9 @@ def _contrast_grids(cells: Cells, metrics: list[str], baseline: str, look: Look)
     baseline, others = rivals(cells, baseline)
     for metric in metrics:
         found = contrast(cells, metric, baseline)
+        in_percent = look.percent and is_proportion(cells.values(metric))
+        if in_percent:
+            found |= {name: 100 * found[name] for name in ("difference", "mcse", "low", "high")}
         sheet, places = _sheet({}, cells.conditions, [cells.methods[index] for index in others])
         across, split = _arrangement(sheet, look, [])
         sheet.labels[""] = _CONTRAST_COLUMNS
@@ -180,6 +184,7 @@ def _contrast_grids(cells: Cells, metrics: list[str], baseline: str, look: Look)
                 sheet.texts |= {(*place, column): text for column, text in enumerate(texts)}
         better = cells.results[metric].attrs.get("better")
         title = f"{metric}{f' ({better} is better)' * bool(better)} against {baseline}"
+        title += ", in percentage points" * in_percent
         note = notes.contrasts_note(cells, baseline, found, look)
         for fixed, grid in pivot(sheet, [*across, ""], split):
             yield replace(grid, title=title + _where(sheet, fixed, {}), note=note)

@@ -140,9 +140,10 @@ def _conditions(frame: pd.DataFrame, by: list[str]) -> tuple[xr.Coordinates, Int
         taken = column in (*_RESERVED, *ESTIMAND_VARIABLES, *layout.BOOKKEEPING)
         name = f"vary_{column}" if taken else str(column).replace("/", "_")
         codes[name], levels[name] = _codes(frame, column)
-        _, firsts, places = np.unique(places * len(levels[name]) + codes[name], True, True)
-    if not by or len(firsts) == math.prod(map(len, levels.values())):
+        places, _ = pd.factorize(places * len(levels[name]) + codes[name], sort=True)
+    if places.max() + 1 == math.prod(map(len, levels.values())):
         return xr.Coordinates(levels), places
+    firsts = np.unique(places, return_index=True)[1]
     listed = [np.array(levels[name])[codes[name][firsts]] for name in levels]
     index = pd.MultiIndex.from_arrays(listed, names=list(levels))
     return xr.Coordinates.from_pandas_multiindex(index, "condition"), places

@@ -108,6 +108,9 @@ def among_the_lowest(values: Floats, failed: Integers) -> Flags:
 
     # A method's breakdowns count in its mean, but must not excuse it by inflating the error too.
     largest_gain = np.maximum(-np.fmin.reduce(gaps, axis=-1, keepdims=True), 0)
+    # Between counts that tie, a single loss is no evidence, though there be no gain at all.
+    whole = ~(np.abs(gaps - np.rint(gaps)) > 0).any(axis=-1, keepdims=True)
+    largest_gain = np.maximum(largest_gain, whole & (gaps == 0).any(axis=-1, keepdims=True))
     noise = moments(np.minimum(gaps, BREAKDOWN * largest_gain, out=gaps))
     is_lowest = np.arange(values.shape[-2]) == lowest
     p_values = np.where(contending & ~is_lowest, _p_value(excess, noise.mcse, noise.valid), np.nan)

@@ -183,3 +183,10 @@ def test_no_mark_or_p_value_rests_on_unsound_sampling(fault):
         assert contrasts[name].isnull().values.ravel().tolist() == [0, 1]
     assert "In 1 of 2 conditions" in mcsim.table(results, "markdown")
     assert "*" not in mcsim.table(results.sel(n=2))
+
+
+def test_one_discordant_replicate_does_not_cost_a_proportion_its_mark():
+    broke_down = np.arange(200) < np.array([[0], [1], [20]])
+    assert mcsim.summarize(handmade(broke_down))["best"].values.ravel().tolist() == [1, 1, 0]
+    always_worse = handmade([np.zeros(10), [1] * 9 + [50]])
+    assert mcsim.summarize(always_worse)["best"].values.ravel().tolist() == [1, 0]

@@ -240,3 +240,10 @@ def test_a_continued_table_repeats_the_failures():
     estimates[0, :3] = np.nan
     text = mcsim.table(estimated(estimates, se=1), width=50)
     assert text.count("3 failed") == 1 + text.count("continued") > 1
+
+
+def test_percentages_reach_the_difference_of_two_proportions():
+    results = handmade(np.arange(200) < np.array([[20], [50]]))
+    text = mcsim.table(results, baseline="A", percent=True, digits=1, brackets="none")
+    assert "percentage points" in text
+    assert re.search(r"B +15\.0 +10\.0 to 20\.0 +2\.5 ", text)
