@@ -13,7 +13,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mcsim.contracts import Floats, Integers
+from mcsim.contracts import Flags, Floats, Integers
 from mcsim.kernels.jit import kernel
 from mcsim.kernels.lanes import (
     WIDTH,
@@ -52,7 +52,8 @@ def peeled_starts(design: Design, rng: np.random.Generator) -> Iterator[Floats]:
     rows = np.arange(n) if n == design.n else rng.choice(design.n, n, replace=False)
     columns = np.delete(design.standardised.take(rows, axis=1), RESIDUALS, axis=0)
     # Being in a small group does not make a row outlying.
-    columns = columns[ties_of(columns).kinds > Kind.DUMMY]
+    kinds = ties_of(columns).kinds
+    columns, continuous = columns[kinds > Kind.DUMMY], kinds[kinds > Kind.DUMMY] == Kind.CONTINUOUS
     fewest = min(2 * design.p, coverage(n, design.p))
     for share in _SHARES:
         white, leverage = _whiten(columns)
@@ -60,7 +61,7 @@ def peeled_starts(design: Design, rng: np.random.Generator) -> Iterator[Floats]:
             directions = _row_directions(white, leverage)
             # One large cluster goes in the first round, if at all.
             if share == _SHARES[0]:
-                directions += _column_directions(white, columns)
+                directions += _column_directions(white, columns, continuous)
             scores = _pursue(white, leverage, np.ascontiguousarray(np.concatenate(directions)))
             kept = scores.argsort()[: max(int(share * n), fewest)]
             rows, columns = rows[kept], columns.take(kept, axis=1)
@@ -105,16 +106,16 @@ def _row_directions(white: Floats, leverage: Floats) -> list[Floats]:
     return [white.T[rows], white.dot(leverage)[None]]
 
 
-def _column_directions(white: Floats, columns: Floats) -> list[Floats]:
-    """Along each column, and each principal component of their correlations."""
+def _column_directions(white: Floats, columns: Floats, continuous: Flags) -> list[Floats]:
+    """Along each `continuous` column, and each principal component of the correlations."""
     loadings = columns.dot(white.T)
     loadings /= np.sqrt(np.einsum("jk,jk->j", loadings, loadings))[:, None] + 1e-150
-    return [loadings, np.linalg.eigh(loadings.T.dot(loadings)).eigenvectors.T]
+    return [loadings[continuous], np.linalg.eigh(loadings.T.dot(loadings)).eigenvectors.T]
 
 
 @kernel
 def _pursue(white: Floats, leverage: Floats, directions: Floats) -> Floats:
-    """The sum over the turned `directions` of each row's fourth power of distance from the median.
+    """The sum of each row's fourth powers of distance along `directions`, as given and turned.
 
     `white` has centred orthonormal rows. A turn aims a direction at the rows in its longer tail.
     """
@@ -127,6 +128,8 @@ def _pursue(white: Floats, leverage: Floats, directions: Floats) -> Floats:
     for first in range(0, len(directions), WIDTH):
         fill_lanes(directions, first, lanes)
         project(white, d, lanes, along)
+        # Turning blurs a direction in which rows are scattered to both sides, so it counts now too.
+        _add_distances(along, ordered, sums)
         for turn in range(turns):
             mean = _set_pulls(along, turn == 0, pulls)
             accumulate(white, d, pulls, lanes)
@@ -134,7 +137,6 @@ def _pursue(white: Floats, leverage: Floats, directions: Floats) -> Floats:
             # Without its own pull, a row that is in the tail by chance does not stay there.
             for i in range(n if turn < turns - 1 else 0):
                 store(along, i, load(along, i) - leverage[i] * (load(pulls, i) - mean))
-        sort_lanes(along, n, ordered)
         _add_distances(along, ordered, sums)
 
     scores = np.empty(n)
@@ -168,6 +170,7 @@ def _set_pulls(along: Floats, orient: bool, pulls: Floats) -> Lanes:
 def _add_distances(along: Floats, ordered: Floats, sums: Floats) -> None:
     """Add to `sums`, with the length of the shortest half as the unit."""
     n = len(along)
+    sort_lanes(along, n, ordered)
     median, shortest = load(ordered, n // 2), splat(np.inf)
     for i in range(n - n // 2):
         shortest = minimum(shortest, load(ordered, i + n // 2) - load(ordered, i))
