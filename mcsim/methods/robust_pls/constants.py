@@ -62,6 +62,8 @@ TRIMMED, MAJORITY = 0.7, 0.55
 # improves any fit.
 LEAST_HARM, HARM_T = 1.5, 2.0
 HARM_PER_SHARE, HARM_PER_COEFFICIENT = 2.7, 3.5
+# A trimmed start must also divide the absolute error of all rows by this much.
+OVERALL_GAIN = 1.1
 # If the other rows' variances are unequal with this squared t value, a harmful group is more
 # likely the wide end of their fan, and stays.
 FAN = 8.0

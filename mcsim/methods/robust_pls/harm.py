@@ -26,17 +26,26 @@ def paired_t(table: Table, before: Floats, after: Floats, weights: Floats) -> fl
 
 
 def is_better(table: Table, before: Weighing, after: Weighing) -> bool:
-    """Whether the rows kept `after` err so much less that the first weighing was misled."""
-    harm = error_ratio(before.prediction.errors, after.prediction.errors, after.weights)
-    return harm > max(constants.LEAST_HARM, _luck(table, after)) and _keeps_majority(table, after)
+    """Whether the first weighing was misled by scattered outliers.
+
+    The rows kept `after` must err much less. So must all rows, in absolute error, which tells
+    faulty responses from rows that are merely hard to predict.
+    """
+    errors = before.prediction.errors, after.prediction.errors
+    absolute = _mean_ratio(*(abs(each) @ table.usable for each in errors))
+    return (
+        absolute > constants.OVERALL_GAIN
+        and error_ratio(*errors, after.weights) > max(constants.LEAST_HARM, _luck(table, after))
+        and _keeps_majority(table, after)
+    )
 
 
 def case_against(table: Table, before: Weighing, after: Weighing) -> float:
     """The case against the rows that lose their weight `after`. Above 1 they should leave.
 
-    They must lie far off the others' plane, or harm them in two ways: in their errors, and in the
-    share of the response left unexplained. That share does not fall when dropping rows merely
-    narrows the range, as it does with a legitimate cluster.
+    They must lie far off the others' plane, or be a cluster that harms them in two ways: in their
+    errors, and in the share of the response left unexplained. That share does not fall when
+    dropping rows merely narrows the range, as it does with a legitimate cluster.
     """
     below = constants.FLAGGED_BELOW
     distances = np.sort(after.distances[(before.weights >= below) & (after.weights < below)])
@@ -55,6 +64,7 @@ def case_against(table: Table, before: Weighing, after: Weighing) -> float:
     needed = max(constants.LEAST_HARM, luck * math.exp(doubt))
     if (
         harm <= needed
+        or not after.suspects.any()
         or after.unevenness > constants.FAN
         or paired_t(table, *errors, after.weights) <= constants.HARM_T
     ):

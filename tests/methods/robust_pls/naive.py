@@ -238,6 +238,7 @@ def reweigh(data, weights, steps, suspects=0.0, penalty=1e-5, curve=None):
         if suspects.any():
             lost = np.average(1 - chances, 0, suspects * data.usable)
             suspects_share = np.clip(lost, c.LEAST_SHARE, 1 - c.LEAST_SHARE / 10)
+        fit.is_cluster = suspects.any()
         fit.weights = chances * data.usable * (chances > 1e-6)
         change, weights = abs(fit.weights - weights).max(), fit.weights
         if step >= c.SHAPE_FROM_STEP and change < c.SETTLED:
@@ -314,7 +315,11 @@ def case_against(data, before, after):
     apartness = gone[len(gone) // 5] / (data.Y.shape[1] * c.APART**2 * luck(after))
     if apartness > 1:
         return 1 + harm * np.mean(gone > gone[len(gone) // 5] / apartness) ** 2
-    if after.unevenness > c.FAN or paired_t(before.errors, after.errors, after.weights) <= c.HARM_T:
+    if (
+        not after.is_cluster
+        or after.unevenness > c.FAN
+        or paired_t(before.errors, after.errors, after.weights) <= c.HARM_T
+    ):
         return 0
     first, second = (
         ratio(fit.errors, data.Y - np.average(data.Y, 0, fit.weights), fit.weights)
@@ -330,7 +335,8 @@ def search(data):
     fit = reweigh(data, 1.0 * data.usable, fully)
     other = reweigh(data, trimmed(data, fit, c.TRIMMED), fully)
     harm = ratio(fit.errors, other.errors, other.weights)
-    if harm > max(c.LEAST_HARM, luck(other)) and majority(data, other):
+    overall = ratio(abs(fit.errors) ** 0.5, abs(other.errors) ** 0.5, data.usable)
+    if overall > c.OVERALL_GAIN and harm > max(c.LEAST_HARM, luck(other)) and majority(data, other):
         fit = other
     rivals = [other, reweigh(data, trimmed(data, fit, c.MAJORITY), on_trial)]
     if groups := clusters(data, fit, data.usable):
