@@ -67,8 +67,8 @@ def first_crossing(curve: Curve) -> Crossing:
         return _level(_reached(_in_power(curve, power), shift), power)
 
     first, last = band(curve.up), band(-curve.down)
-    low = value - math.hypot(value - first, value - earliest)
-    high = value + math.hypot(last - value, latest - value)
+    # A bend is a bias, which adds to the error in full.
+    low, high = first - (value - earliest), last + (latest - value)
     # The two allowances together need not pass a level that is plainly on one side of the target.
     low, high = max(low, min(first, curve.x[after - 1])), min(high, max(last, curve.x[after]))
     return Crossing(value, float(low), float(high))

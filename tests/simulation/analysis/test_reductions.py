@@ -159,3 +159,10 @@ def test_a_method_that_is_spared_a_level_is_not_silently_flattered():
     results = handmade(values, factors={"x": [1, 2]}, status=status)
     assert "at 1 [3 not run]" in mcsim.table(results, worst_over="x")
     assert mcsim.table(results, "csv", worst_over="x").endswith(",1,3,0,3")
+
+
+def test_the_crossing_allows_for_a_bend_that_the_noise_hides():
+    sizes = np.array([25, 50, 100, 200, 400])
+    errors = noise(5, 5, 200, 0) * 2 / np.sqrt(sizes)[:, None, None]
+    results = estimated(errors, None, {"study": range(STUDIES), "x": sizes})
+    assert covered(mcsim.crossing(results, "x", 0.12, measures="rmse"), (2 / 0.12) ** 2) >= 0.93
