@@ -29,7 +29,7 @@ import numpy as np
 
 from mcsim.code_digest import is_built_in, source_digest
 from mcsim.errors import InputError
-from mcsim.simulation.study.inputs import OPENED_UNSEEN, file_digest
+from mcsim.simulation.study.inputs import OPENED_UNSEEN, file_digest, files_held_open
 from mcsim.simulation.study.packages import package_digests
 from mcsim.simulation.study.plan import FunctionName, function_name, global_random_state
 from mcsim.simulation.study.usercode import is_users_file
@@ -253,6 +253,7 @@ class Fingerprinter:
             reduce = dispatch_table.get(type(thing))
             state = reduce(thing) if reduce else thing.__reduce_ex__(4)
         except Exception:  # an open file or a lock has no value to digest
+            self._add_files(*files_held_open(thing))
             self._add({name: value for name, value in attributes.items() if name[0] != "_"})
             return
         if isinstance(thing, _GENERATORS):

@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import sqlite3
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import numba
@@ -26,6 +28,7 @@ def own_error(results, label="own"):
         ("np.loadtxt('in/k.txt')", ""),
         (f"({HERE} / 'in' / 'k.txt').read_text()", ""),
         ("np.memmap('in/k.txt')[0] - ord('0')", ""),
+        ("ThreadPoolExecutor(1).submit(np.loadtxt, 'in/k.txt').result()", ""),
         ("open(given).read()", ", given = 'in/k.txt'"),
         ("paths[0].read_text()", ", paths = ['in/k.txt']"),
         ("(folder / 'k.txt').read_text()", ", folder = 'in'"),
@@ -42,6 +45,7 @@ def test_a_changed_input_recomputes_the_method_that_reads_it(here, caplog, expre
     here.define(
         f"""
         import subprocess
+        from concurrent.futures import ThreadPoolExecutor
         def own(x, rng, given="", paths: list[Path] = (), folder: Path | None = None):
             return float({expression})
         """,
@@ -261,3 +265,53 @@ def test_an_interrupted_recompute_goes_on(here, monkeypatch):
         here.run(recompute=["own"], progress=interrupt)
     assert own_error(here.run()) == {9}
     assert 0 < here.computed < 40
+
+
+@pytest.mark.parametrize(
+    ("expression", "new_file"),
+    [
+        ("2 + Path('in/k.txt').exists()", "k.txt"),
+        ("2 + os.path.isfile('in/k.txt')", "k.txt"),
+        ("2 + len(list(Path('in').glob('*.nc')))", "k.nc"),
+    ],
+)
+def test_a_new_file_recomputes_the_method_that_looked_for_it(here, expression, new_file):
+    Path("in").mkdir()
+    here.define(f"def own(x, rng): return {expression}", "own = 'own.py:own'")
+    assert own_error(here.run(replicates=2)) == {4}
+    Path("in", new_file).touch()
+    assert own_error(here.run(replicates=2)) == {9}
+    assert here.computed == 4
+
+
+def test_a_module_that_is_loaded_by_its_path_counts(here):
+    Path("in").mkdir()
+    code = """
+        from importlib import util
+        def own(x, rng):
+            spec = util.spec_from_file_location("k", "in/k.py")
+            spec.loader.exec_module(module := util.module_from_spec(spec))
+            return module.k
+        """
+    here.define(code, "own = 'own.py:own'")
+    for k in 2, 10:
+        Path("in/k.py").write_text(f"k = {k}")
+        assert own_error(here.run(replicates=2)) == {k**2}
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.parametrize(
+    ("opening", "reading"),
+    [
+        ("open('k.txt')", "HELD.seek(0) + float(HELD.read())"),
+        ("sqlite3.connect('k.db')", "HELD.execute('PRAGMA user_version').fetchone()[0]"),
+    ],
+)
+def test_a_file_that_is_held_open_from_the_import_on_counts(here, opening, reading):
+    code = f"import sqlite3\nHELD = {opening}\ndef own(x, rng): return {reading}"
+    here.define(code, "own = 'own.py:own'")
+    for k in 2, 3:
+        Path("k.txt").write_text(str(k))
+        with closing(sqlite3.connect("k.db")) as database:
+            database.execute(f"PRAGMA user_version = {k}")
+        assert own_error(here.run(replicates=2)) == {k**2}

@@ -29,7 +29,7 @@ _SOFTWARE: tuple[str | Path, ...] = (
     Path(mcsim.__file__).parent,
 )
 _CACHES = {"__pycache__", "mcsim-kernels", "matplotlib"}
-_NOT_LISTED = ".nc", ".checkpoint", ".checkpoint-journal", ".partial", ".earlier", "~"
+_NOT_LISTED = ".checkpoint", ".checkpoint-journal", ".partial", ".earlier", "~"
 
 # Changes whenever the content may have: it begins with the time of the last change. None if absent.
 Stamp: TypeAlias = tuple | None
@@ -81,7 +81,9 @@ def _listing(folder: str | Path) -> str:
     """A digest of the names in a folder, less those that running or editing a study leaves."""
     names = [entry.name for entry in Path(folder).iterdir() if not entry.name.startswith(".")]
     names = [name for name in names if name not in ("results", *_CACHES)]
-    return digest_of(sorted(name for name in names if not name.endswith(_NOT_LISTED)))
+    # In the working folder a netCDF file is likely a result, and in any other, data.
+    ignored = (*_NOT_LISTED, ".nc") if Path.cwd().samefile(folder) else _NOT_LISTED
+    return digest_of(sorted(name for name in names if not name.endswith(ignored)))
 
 
 def name_of(path: str, working_folder: Path | None, study_folder: Path) -> str:

@@ -1,8 +1,8 @@
 """Notice the files that the user's code reads as it runs, through Python's audit events.
 
-An input is a file that the code opens for reading, a folder that it lists, or a file named in a
-command that it starts or in a script of that command. What the code or its commands write first
-is scratch. Nothing sees what a compiled library opens by itself.
+An input is a file that the code opens for reading, runs or finds missing, a folder that it lists,
+or a file named in a command that it starts or in a script of that command. What the code or its
+commands write first is scratch. Nothing sees what a compiled library opens by itself.
 """
 
 import os
@@ -17,6 +17,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any, NamedTuple
 
+from mcsim.code_digest import is_built_in
 from mcsim.simulation.engine.inputs import commands, file_state
 from mcsim.simulation.engine.inputs.file_state import ABSENT, CHANGED, Stamp
 from mcsim.simulation.study.plan import Plan, function_name
@@ -29,8 +30,10 @@ _CLOCK_SLACK_NS = 20_000_000
 # Where each event that starts a command has the program, its arguments and its working folder.
 _COMMANDS = {"subprocess.Popen": (0, 1, 2), "os.system": (0, 0, None), "os.spawn": (1, 2, None)}
 _EVENTS = frozenset(
-    {"open", "sqlite3.connect", "os.rename", "os.listdir", "os.scandir", *_COMMANDS}
+    {"open", "exec", "sqlite3.connect", "os.rename", "os.listdir", "os.scandir", *_COMMANDS}
 )
+# The modules through which code asks whether a file exists.
+_PATH_MODULES = "genericpath", "pathlib"
 
 
 @dataclass
@@ -71,17 +74,23 @@ class ReadWatch:
         self._survivors: set[str] = set()
         self._stamps_at_command: dict[str, Stamp] = {}
         self._command_began = 0
-        self._thread = 0
+        # The threads that the user's code has started, and the others of a notebook's process.
+        self._own_threads: set[threading.Thread] = set()
+        self._other_threads: set[threading.Thread] = set()
 
     @contextmanager
     def watching(self) -> Iterator[None]:
         _install_hook()
-        self._thread = threading.get_ident()
+        self._other_threads = set(threading.enumerate()) - self._own_threads
+        self._other_threads.discard(threading.current_thread())
         _watches.append(self)
+        plain_stat, os.stat = os.stat, _stat
         try:
             yield
         finally:
+            os.stat = plain_stat
             _watches.pop()
+            self._own_threads = set(threading.enumerate()) - self._other_threads
 
     def report(self) -> Reading:
         """What has been read and written since the last report."""
@@ -107,6 +116,11 @@ class ReadWatch:
         return reading
 
     def notice(self, event: str, arguments: tuple[Any, ...], frame: FrameType) -> None:
+        if event == "exec":  # a module that is loaded by its path may come from its bytecode
+            file = getattr(arguments[0], "co_filename", "")
+            if file.endswith(".py") and arguments[0].co_name == "<module>":
+                self._read(file, frame)
+            return
         if _is_importing(frame):
             return
         if event in _COMMANDS:
@@ -143,7 +157,7 @@ class ReadWatch:
             return
         # Whatever can call the reading function may be served from its cache, and read nothing.
         owners = self._callers(frame)
-        if threading.get_ident() != self._thread and not owners:
+        if threading.current_thread() in self._other_threads and not owners:
             return
         stamp = file_state.stamp(path)
         if stamp is None and os.access(path, os.F_OK):  # a folder or a pipe
@@ -208,6 +222,26 @@ def _hook(event: str, arguments: tuple[Any, ...]) -> None:
                 _watches[-1].notice(event, arguments, sys._getframe(1))
         finally:
             _noticing.busy = False
+
+
+def _stat(path: Any, *, _plain: Any = os.stat, **options: Any) -> os.stat_result:
+    """`os.stat`, which has no audit event. To find a file missing is to fail to open it."""
+    try:
+        return _plain(path, **options)
+    except FileNotFoundError:
+        frame = sys._getframe(1)
+        while frame.f_back and frame.f_globals.get("__name__", "").startswith(_PATH_MODULES):
+            frame = frame.f_back
+        if _runs_users_code(frame) and not options.get("dir_fd"):
+            # As if for writing too, since a compiled library may be about to make the file.
+            _hook("open", (path, "r+", os.O_RDWR))
+        raise
+
+
+def _runs_users_code(frame: FrameType) -> bool:
+    file = frame.f_code.co_filename
+    is_ours = is_built_in(frame.f_globals.get("__name__"))
+    return not file.startswith("<frozen") and not is_ours and is_users_file(file)
 
 
 def _is_importing(frame: FrameType | None) -> bool:
