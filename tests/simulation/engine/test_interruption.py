@@ -111,3 +111,13 @@ def test_what_is_known_early_is_refused_early(project, monkeypatch):
     monkeypatch.setattr(os, "access", lambda *_: False)
     with pytest.raises(mcsim.InputError, match="read-only"):
         project.run()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux signals a closed pipe")
+def test_a_worker_in_compiled_code_ends_with_a_killed_run(project):
+    code = "def stuck(x, rng):\n    Path('calls').write_text('.')\n    sum(range(10**10))"
+    project.define(code, "stuck = 'own.py:stuck'")
+    with project.start("run", "study.toml", "--jobs", "1") as process:
+        wait_for_calls(1)
+        process.kill()
+        process.communicate(timeout=10)  # the worker holds standard error open while it lives

@@ -1,3 +1,4 @@
+import functools
 import sys
 import time
 from pathlib import Path
@@ -45,3 +46,18 @@ def test_a_method_may_use_joblib_and_leaves_no_process(project, monkeypatch):
     while any(is_alive(int(process)) for process in processes.flat):
         assert time.monotonic() < deadline
         time.sleep(0.02)
+
+
+def test_a_notebooks_cached_function_reaches_the_workers():
+    @functools.cache
+    def factorial(k):
+        return k * factorial(k - 1) if k else 1
+
+    study = mcsim.Study(
+        seed=1,
+        replicates=2,
+        data={"generator": lambda rng: rng.random()},
+        methods={"m": lambda sample, rng: factorial(4)},
+        metrics={"value": lambda sample, estimate: estimate},
+    )
+    assert (mcsim.run(study, jobs=2).value == 24).all()

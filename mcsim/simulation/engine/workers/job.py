@@ -4,9 +4,10 @@ import io
 import pickle
 import sys
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from typing import Any, Self
 
@@ -76,4 +77,13 @@ class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, thing: Any) -> Any:
         if thing is global_random_state():
             return global_random_state, ()
+        if type(thing) is _CACHED_FUNCTION:
+            # It would be pickled by name, under which a worker cannot find a notebook's.
+            by_value = {"__main__", *cloudpickle.list_registry_pickle_by_value()}
+            if thing.__module__ in by_value or "<locals>" in thing.__qualname__:
+                return _cached, (thing.__wrapped__, thing.cache_parameters())
         return super().reducer_override(thing)
+
+
+def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Callable[..., Any]:
+    return lru_cache(**parameters)(function)

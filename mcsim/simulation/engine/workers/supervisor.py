@@ -29,8 +29,8 @@ from mcsim.simulation.results.layout import Status
 # On Windows, Ctrl-C reaches every process of a terminal. It is the parent's to handle.
 _PROGRAM = (
     "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); "
-    "sys.path[:] = sys.argv[2:]; "
-    "from mcsim.simulation.engine.workers.worker import serve; serve(sys.argv[1])"
+    "sys.path[:] = sys.argv[3:]; "
+    "from mcsim.simulation.engine.workers.worker import serve; serve(*sys.argv[1:3])"
 )
 _ONE_THREAD = {
     f"{library}_THREADS": "1"
@@ -65,13 +65,21 @@ class _Worker:
         environment = os.environ | _ONE_THREAD | {"PYTHONHASHSEED": "0"}
         # Dask sets this for its own workers, and it more than doubles the time of small fits.
         environment.pop("MALLOC_TRIM_THRESHOLD_", None)
-        self.process = subprocess.Popen(
-            [sys.executable, "-c", _PROGRAM, self._watch_file, *map(str, sys.path)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=environment,
-            process_group=0,
-        )
+        # Nothing is written to this pipe: the worker only learns that it has been closed.
+        theirs, ours = os.pipe()
+        self._lifeline = os.fdopen(ours, "wb")
+        arguments = [self._watch_file, theirs, *sys.path]
+        try:
+            self.process = subprocess.Popen(
+                [sys.executable, "-c", _PROGRAM, *map(str, arguments)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=environment,
+                process_group=0,
+                pass_fds=[theirs] if sys.platform == "linux" else [],
+            )
+        finally:
+            os.close(theirs)
 
     def compute(self, block: Block) -> Outcome:
         if not self._ready and (problem := self._ask(self._job)):
@@ -90,7 +98,7 @@ class _Worker:
     def close(self) -> None:
         self.kill()
         self.process.wait()
-        for stream in (self.process.stdin, self.process.stdout, self._watch):
+        for stream in (self.process.stdin, self.process.stdout, self._watch, self._lifeline):
             with suppress(OSError):
                 stream.close()  # type: ignore[union-attr]
         with suppress(OSError):

@@ -16,8 +16,9 @@ from mcsim.simulation.engine.fits.watch import TimedWatch, Watch
 from mcsim.simulation.engine.inputs.held_files import HeldFiles
 
 
-def serve(watch_file: str) -> None:
+def serve(watch_file: str, lifeline: str) -> None:
     """Answer the supervisor, which holds this process's standard input and output."""
+    _end_when_closed(int(lifeline))
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     # The user's code must not read the requests or print among the replies.
     nowhere = os.open(os.devnull, os.O_RDWR)
@@ -49,6 +50,20 @@ def serve(watch_file: str) -> None:
     watch = TimedWatch(memory, job.time_limit, nowhere) if job.time_limit else Watch(memory)
     while True:
         reply(fitter.compute(inbox.get(), watch))
+
+
+def _end_when_closed(pipe: int) -> None:
+    """Have Linux end this process group when the supervisor goes.
+
+    `_listen` cannot while compiled code holds the interpreter's lock.
+    """
+    if sys.platform == "linux":
+        import fcntl
+
+        os.set_inheritable(pipe, False)
+        fcntl.fcntl(pipe, fcntl.F_SETOWN, -os.getpid())
+        fcntl.fcntl(pipe, fcntl.F_SETSIG, signal.SIGTERM)
+        fcntl.fcntl(pipe, fcntl.F_SETFL, os.O_ASYNC)
 
 
 def _listen(requests: BinaryIO, inbox: queue.SimpleQueue[Any], cleanup: ExitStack) -> None:
