@@ -57,7 +57,6 @@ def test_a_fit_and_a_sample_serve_as_they_are():
         ((1, 2), "should return mcsim.Estimates or a Fit, not a tuple"),
         (1.0, "not a float"),
         (Estimates({"A": 1}), "gives ['A'], and none of ['a', 'b']"),
-        (Estimates({"a": 1, "b": 2}, se=[1, 2]), "se should be a number, or numbers by estimand"),
         (Fit(np.ones(2)), "intercept and x1 to x2"),
         (Estimates({"a": NAN, "b": 2}), "holds NaN"),
     ],
@@ -177,3 +176,24 @@ def test_coverage_aims_at_its_level():
     )
     results = mcsim.run(study, jobs=1)
     assert [results[name].target for name in metrics] == [0.95, 0.8, 0]
+
+
+@pytest.mark.parametrize(
+    ("given", "lost", "message"),
+    [
+        ({"se": np.ones(3)}, ["se"], "no se is stored"),
+        ({"se": {"A": 1}}, ["se"], "se is given for 'A'"),
+        ({"df": 0}, ["se", "df"], "df is not positive"),
+        ({"low": 3}, ["low", "high"], "low is above high"),
+        ({"p": -0.1}, ["p_value"], "no probability"),
+    ],
+)
+def test_a_faulty_part_is_left_out_with_a_warning_and_the_rest_is_kept(given, lost, message):
+    found = mcsim.Estimates({"a": 1}, **{"se": 1, "df": 5, "low": 0, "high": 2, "p": 0.3} | given)
+    data = {"generator": lambda rng: {"x": rng.random(), "truth": {"a": 0}}}
+    methods = {"m": lambda sample, rng: found}
+    study = mcsim.Study(seed=1, replicates=1, estimands=["a"], data=data, methods=methods)
+    results = mcsim.run(study, jobs=1)
+    names = "estimate", "se", "df", "low", "high", "p_value"
+    assert [name for name in names if results[name].isnull().all()] == lost
+    assert message in results.attrs["messages"]

@@ -1,4 +1,5 @@
 import shlex
+from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -177,3 +178,9 @@ def test_a_metric_that_ends_the_process_fails_alone(project):
     np.testing.assert_allclose(results.error, SAMPLES.mean(axis=1) ** 2)
     assert np.flatnonzero(results.deadly.isnull()).tolist() == [LEADS.argmax()]
     assert messages(results) == ["", "the process died (exit status 3)"]
+
+
+def test_masked_and_missing_values_are_no_successes():
+    for missing in np.ma.masked, np.ma.array([1.0, 2.0], mask=[1, 0]), pd.NA, deque([np.nan]):
+        assert not is_valid({"interval": (missing, 1.0)})
+    assert is_valid(np.ma.array([1.0, 2.0]))

@@ -103,7 +103,7 @@ def test_an_estimate_is_never_scored_on_another_sample(counted, here, monkeypatc
     assert here.out.with_suffix(".earlier").exists()
 
 
-def test_a_part_that_a_built_in_left_uncomputed_is_fitted_again(project, monkeypatch):
+def test_a_part_that_a_built_in_computes_when_asked_is_kept_too(project, monkeypatch):
     monkeypatch.setattr("mcsim.simulation.engine.fits.kept.MIN_SECONDS", 0)
     monkeypatch.setattr("mcsim.simulation.engine.fits.kept.BYTES_PER_SECOND", 10**12)
     data = {"generator": "bilinear", "contamination": "vertical"}
@@ -112,4 +112,6 @@ def test_a_part_that_a_built_in_left_uncomputed_is_fitted_again(project, monkeyp
     seconds = mcsim.run(study, out="a.nc").seconds
     assert mcsim.run(study.replace(metrics=["test_rmse"]), out="a.nc").seconds.equals(seconds)
     study = study.replace(metrics=["outliers_found"])
-    project.assert_same(mcsim.run(study, out="a.nc"), mcsim.run(study))
+    results = mcsim.run(study, out="a.nc")
+    project.assert_same(results, mcsim.run(study))
+    assert results.seconds.equals(seconds)

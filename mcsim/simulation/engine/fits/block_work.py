@@ -144,12 +144,8 @@ class BlockWork:
         fit = kept.decode(content, self.caller.plan.records) if content else None
         if not content or not fit or fit.sample != self._sample_digest(drawn):
             return False
-        try:
-            self.watch.begin(method, drawn.column)
-            self._score(method, drawn, fit.estimate, fit.seconds, fit.warnings)
-        except kept.NotKeptError:
-            self.caught.clear()
-            return False
+        self.watch.begin(method, drawn.column)
+        self._score(method, drawn, fit.estimate, fit.seconds, fit.warnings)
         self.fits.kept[method, drawn.replicate] = content
         self.rescored += 1
         return True

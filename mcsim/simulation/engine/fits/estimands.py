@@ -1,6 +1,7 @@
 """From an estimate and its sample to the numbers that are stored for each estimand."""
 
 import math
+import operator
 import re
 import warnings
 from collections.abc import Mapping
@@ -12,6 +13,13 @@ from mcsim.contracts import Estimates, Fit, Sample
 from mcsim.errors import NotApplicableError
 from mcsim.simulation.results.layout import ESTIMAND_VARIABLES
 from mcsim.simulation.study.regressors import FittedRegressor
+
+_RANGES = {
+    "se": (0, math.inf, "standard errors are stored: one is negative"),
+    "df": (math.ulp(0), math.inf, "standard errors are stored: df is not positive"),
+    # Twice a tail's probability can pass 1, as in a discrete test.
+    "p": (0, 2, "p-values are stored: one is no probability"),
+}
 
 
 class EstimandWarning(UserWarning):
@@ -59,14 +67,30 @@ class EstimandReader:
                 raise TypeError(f"a method should return mcsim.Estimates or a Fit, not a {kind}")
         elif not any(map(given.__contains__, self._names)):
             raise ValueError(f"the method gives {list(given.keys())}, and none of {self._names}")
-        return [
-            *self._by_name(given, "the estimate"),
-            *self._errors(self._by_name(found.se, "se")),
-            *self._by_name(found.df, "df"),
-            *self._by_name(found.low, "low"),
-            *self._by_name(found.high, "high"),
-            *self._by_name(found.p, "p"),
-        ]
+        estimates = self._by_name(given, "the estimate")
+        errors, freedom = self._part(found, "se"), self._part(found, "df")
+        low, high = self._part(found, "low"), self._part(found, "high")
+        if any(map(operator.gt, low, high)):
+            _warn("no limits are stored: low is above high")
+            low = high = self._missing
+        if freedom is self._missing and found.df is not None:  # or the interval would be normal
+            errors = self._missing
+        return [*estimates, *errors, *freedom, *low, *high, *self._part(found, "p")]
+
+    def _part(self, found: Estimates, name: str) -> list[float]:
+        """One of the optional arguments. A fault in it leaves the estimates in use."""
+        if (given := getattr(found, name)) is None:
+            return self._missing
+        try:
+            values = self._by_name(given, name)
+        except TypeError as error:
+            _warn(f"no {name} is stored: {error}")
+            return self._missing
+        if hasattr(given, "keys") and hasattr(found.estimate, "keys"):
+            known = [*self._names, *found.estimate.keys()]
+            if strays := [key for key in given.keys() if key not in known]:  # noqa: SIM118 (a Series)
+                _warn(f"{name} is given for {strays[0]!r}, which has no estimate")
+        return self._if_possible(values, name)
 
     def _of_fit(self, fit: Any) -> list[float]:
         coefficients = _coefficients(fit)
@@ -83,14 +107,16 @@ class EstimandReader:
                 errors = self._missing
                 _warn(f"no standard errors are stored: {error}")
         freedom = [math.nan if each == math.inf else each for each in freedom]
-        return self._by_position(coefficients) + self._errors(errors) + freedom + self._missing * 3
+        errors = self._if_possible(errors, "se")
+        return self._by_position(coefficients) + errors + freedom + self._missing * 3
 
-    def _errors(self, errors: list[float]) -> list[float]:
-        for error in errors:
-            if error < 0:
-                _warn("no standard errors are stored: one is negative")
+    def _if_possible(self, values: list[float], name: str) -> list[float]:
+        least, most, fault = _RANGES.get(name, (-math.inf, math.inf, ""))
+        for value in values:
+            if value < least or value > most:
+                _warn(f"no {fault}")
                 return self._missing
-        return errors
+        return values
 
     def _by_name(self, given: Any, what: str) -> list[float]:
         if given is None:

@@ -8,7 +8,7 @@ import json
 import sys
 from dataclasses import fields, is_dataclass
 from types import SimpleNamespace
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,16 +30,12 @@ class KeptFit(NamedTuple):
     warnings: list[str]
 
 
-class NotKeptError(BaseException):
-    """A metric asked for a part that was never computed. It passes through any `except`."""
-
-
 def encode(fit: KeptFit, records: dict[str, type]) -> bytes | None:
     """The fit as bytes, or None if it is not plain data or not worth its size."""
     encoder = _Encoder(records, room=int(fit.seconds * BYTES_PER_SECOND))
     try:
         head = json.dumps([encoder.node(fit.estimate), *fit[1:]], separators=(",", ":"))
-    except (_NotPlainError, RecursionError, AttributeError, ValueError):
+    except Exception:  # also from a part that a fit computes only when it is read
         return None
     return b"\0".join([head.encode(), encoder.arrays]) if len(head) <= encoder.room else None
 
@@ -81,17 +77,15 @@ class _Encoder:
         name = f"{kind.__module__}:{kind.__qualname__}"
         if _record_class(name, self._records) is not kind:
             raise _NotPlainError
-        state = getattr(thing, "__dict__", {}).copy()
+        state = {}
         if is_dataclass(kind):
+            # The fields come first: reading them computes what mcsim's fits leave until asked.
             stored = (f.name for f in fields(kind) if not _is_property(kind, f.name))
-            state |= {field: getattr(thing, field) for field in stored}
+            state = {field: getattr(thing, field) for field in stored}
             state |= {k: getattr(thing, k) for k in _own_slots(kind) if hasattr(thing, k)}
-        # mcsim's fits may leave a part to a function, which runs only if a metric asks.
-        is_ours = is_built_in(kind.__module__)
-        lazy = [key for key, value in state.items() if callable(value) and is_ours]
         items = tuple(thing) if isinstance(thing, tuple) else None
-        known = {key: value for key, value in state.items() if key not in lazy}
-        return ["record", name, self.node(items), self.node(known), lazy]
+        state = getattr(thing, "__dict__", {}) | state
+        return ["record", name, self.node(items), self.node(state)]
 
     def _array(self, array: np.ndarray, kind: str) -> list[Any]:
         if array.dtype.kind not in _ARRAY_KINDS:
@@ -133,15 +127,11 @@ def _rebuild(node: Any, arrays: bytes, records: dict[str, type]) -> Any:
         flat = np.frombuffer(arrays, dtype, int(np.prod(shape)), start)  # refuses objects
         array = flat.reshape(shape, order=order).copy("K")
         return array if kind == "array" else array[()]
-    name, items, state, lazy = parts
+    name, items, state = parts
     if (record := _record_class(name, records)) is None:
         raise _NotPlainError
     items = _rebuild(items, arrays, records)
     thing: Any = object.__new__(record) if items is None else tuple.__new__(record, items)
-    for key, value in (_rebuild(state, arrays, records) | dict.fromkeys(lazy, _not_kept)).items():
+    for key, value in _rebuild(state, arrays, records).items():
         object.__setattr__(thing, key, value)
     return thing
-
-
-def _not_kept(*_: object) -> NoReturn:
-    raise NotKeptError

@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, is_dataclass
 from functools import cache
@@ -50,7 +51,10 @@ def _holds_nan(things: Iterable[Any], within: list[Any]) -> bool:
             values = dict(given).values() if hasattr(given, "keys") else [given]
             found = not all(map(_is_finite, values))
         elif isinstance(thing, np.ndarray) and thing.dtype.kind not in "OV":
-            found = thing.dtype.kind in "fc" and np.isnan(thing).any()
+            is_masked = type(thing) is not np.ndarray and np.ma.is_masked(thing)
+            found = is_masked or (thing.dtype.kind in "fc" and np.isnan(thing).any())
+        elif type(thing).__name__ == "NAType":  # pandas' missing value
+            found = True
         elif within and any(thing is outer for outer in within):
             continue
         else:
@@ -62,7 +66,7 @@ def _holds_nan(things: Iterable[Any], within: list[Any]) -> bool:
 
 def _parts(thing: Any) -> Iterable[Any]:
     """What a container or a record holds. A fitted model may have a use for NaN, and is neither."""
-    if isinstance(thing, (tuple, list, set, frozenset)):
+    if isinstance(thing, (tuple, list, set, frozenset, deque)):
         return thing
     if isinstance(thing, (dict, Mapping)):
         return thing.values()
@@ -76,7 +80,8 @@ def _parts(thing: Any) -> Iterable[Any]:
     if is_dataclass(thing):
         return [getattr(thing, field.name, None) for field in fields(thing)]
     if isinstance(thing, SimpleNamespace) or _is_users(type(thing).__module__):
-        return getattr(thing, "__dict__", {}).values()
+        slots = [getattr(thing, name, None) for name in getattr(thing, "__slots__", ())]
+        return [*getattr(thing, "__dict__", {}).values(), *slots]
     return ()
 
 
