@@ -84,7 +84,7 @@ def _gather(parts: list[ResultFile], manifest: Manifest) -> Ledger:
     ledger = Ledger(manifest)
     ledger.grow(stop)
     for part in parts:
-        shared, different, _ = compare(ledger, part.work)
+        shared, different, _ = compare(ledger, part.work, both_ways=True)
         if different:
             raise InputError(
                 f"{part.path} and an earlier file give different values for the same fits "
@@ -191,7 +191,11 @@ def _rounds(manifests: list[Manifest]) -> dict[str, int]:
     for label in dict.fromkeys(label for each in manifests for label in each.rounds):
         counts = {each.rounds.get(label, 0) for each in manifests if label in each.methods}
         if len(counts) > 1:
-            log.warning("%s was repeated with --recompute in some of the files only.", label)
+            log.warning(
+                "%s was repeated with --recompute in some of the files only. If the others are "
+                "out of date, repeat it there too, and merge again.",
+                label,
+            )
         rounds[label] = max(each.rounds.get(label, 0) for each in manifests)
     return rounds
 

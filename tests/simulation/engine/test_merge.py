@@ -120,3 +120,21 @@ def test_merging_over_a_larger_result_keeps_it(here):
 def test_an_impossible_shard_is_refused(here, command, shard):
     status, _, errors = command("run", "study.toml", "--shard", shard)
     assert (status, "with K from 1 to N" in errors) == (2, True)
+
+
+def test_a_fit_that_failed_in_one_file_only_is_refused_in_either_order(here, monkeypatch):
+    here.define("def own(x, rng): return 1 / int(os.environ['K'])", "own = 'own.py:own'")
+    for k in "01":
+        monkeypatch.setenv("K", k)
+        here.run(out=f"{k}.nc", replicates=2)
+    for files in ["0.nc", "1.nc"], ["1.nc", "0.nc"]:
+        with pytest.raises(mcsim.InputError, match="different values"):
+            mcsim.merge(files)
+
+
+def test_shards_follow_a_study_to_fewer_replicates(here):
+    for replicates in 8, 4:
+        for part in 1, 2:
+            here.run(shard=(part, 2), replicates=replicates)
+    merged = mcsim.merge(f"results/study.shard-{part}-of-2.nc" for part in (1, 2))
+    here.assert_as_fresh(merged, replicates=4, jobs=1)

@@ -94,7 +94,7 @@ class Store:
         """
         current, manifest = self.current, ledger.manifest
         with self._writing(RunError):
-            if current and not has_news and current.manifest.layout == manifest.layout:
+            if current and not has_news and _has_layout(current, manifest, dataset):
                 if len(current.span) > len(ledger.span):
                     log.warning("%s keeps all its %d replicates.", self.path, len(current.span))
                     return
@@ -154,6 +154,13 @@ class Store:
                 "that the disk is not full and, on Windows, that no program has it open. "
                 "Earlier results are unharmed"
             ) from None
+
+
+def _has_layout(stored: ResultFile, manifest: Manifest, dataset: xr.Dataset) -> bool:
+    """A shard must also be of the same whole, or `merge` would look for other replicates."""
+    whole = stored.attributes.get("replicates_in_all")
+    is_same_whole = whole is None or whole == dataset.attrs.get("replicates_in_all")
+    return is_same_whole and stored.manifest.layout == manifest.layout
 
 
 def _has_more(stored: ResultFile, ledger: Ledger) -> bool:

@@ -133,8 +133,8 @@ class Comparison(NamedTuple):
     lacking: int
 
 
-def compare(ledger: Ledger, work: StoredWork) -> Comparison:
-    """How stored work stands to a ledger."""
+def compare(ledger: Ledger, work: StoredWork, both_ways: bool = False) -> Comparison:
+    """How stored work stands to a ledger. With `both_ways`, a value that it lacks differs too."""
     match = _Match(ledger.manifest, work.manifest)
     labels, ours = list(ledger.manifest.methods), ledger.fits
     shared, different, lacking = Counter[str](), Counter[str](), 0
@@ -153,7 +153,8 @@ def compare(ledger: Ledger, work: StoredWork) -> Comparison:
             now[list(match.columns)] = ours.values[:, condition, method, here][
                 list(match.columns.values())
             ]
-            differs = ((stored != now) & ~np.isnan(stored)).any(axis=0)
+            has_value = ~np.isnan(stored) | (both_ways & ~np.isnan(now))
+            differs = ((stored != now) & has_value).any(axis=0)
             shared[labels[method]] += int(both.sum())
             different[labels[method]] += int((both & differs).sum())
         lacking += int(unmatched.sum())
