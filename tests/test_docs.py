@@ -4,6 +4,7 @@ Each page runs in an empty folder. A block with `title="name"` is saved under th
 blocks share one namespace, and the `$ mcsim` lines of `console` blocks must exit with status 0.
 """
 
+import inspect
 import os
 import re
 import shlex
@@ -14,6 +15,8 @@ from pathlib import Path
 
 import pytest
 
+import mcsim
+import mcsim.estimators
 from mcsim.cli.listing import list_built_ins
 
 ROOT = Path(__file__).parents[1]
@@ -75,3 +78,20 @@ def test_every_built_in_parameter_and_choice_is_in_the_manual(capsys):
     quoted = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`]+)`", manual))))
     assert {"bilinear", "x_noise_ratio", "point_mass"} <= names
     assert names - quoted == set()
+
+
+def plain_signature(item):
+    """As the API page writes it: without annotations, and not at all for an exception."""
+    if isinstance(item, type) and issubclass(item, Exception):
+        return ""
+    parameters = inspect.signature(item).parameters.values()
+    plain = inspect.Signature([p.replace(annotation=p.empty) for p in parameters])
+    return str(plain).replace("'", '"')
+
+
+def test_the_api_page_has_every_public_name_with_its_signature():
+    public = {name: getattr(mcsim, name) for name in mcsim.__all__}
+    public |= dict(inspect.getmembers(mcsim.estimators, inspect.isclass))
+    page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    listed = re.findall(r"^\| \[`(\w+)`\]\([^)]+\)(?:`([^`]+)`)?", page, re.MULTILINE)
+    assert dict(listed) == {name: plain_signature(item) for name, item in public.items()}
