@@ -13,6 +13,8 @@ from mcsim.simulation.statistics import measured
 from mcsim.simulation.statistics.measured import Measured, mean_of, proportional, share_of
 from mcsim.simulation.statistics.moments import Moments, inner, moments
 
+_ROUNDING = 1e-13
+
 
 @dataclass
 class Replicates:
@@ -152,8 +154,10 @@ def _model_se_error(x: Replicates) -> Measured:
 
 
 def _percent_above_one(ratio: Measured) -> Measured:
-    value, low, high = (100 * (each - 1) for each in (ratio.value, ratio.low, ratio.high))
-    return ratio._replace(value=value, mcse=100 * ratio.mcse, low=low, high=high)
+    """Methods that give the same estimates by different arithmetic differ by 0%, not 9e-14%."""
+    excess = (ratio.value - 1, ratio.mcse, ratio.low - 1, ratio.high - 1)
+    value, mcse, low, high = (np.where(np.abs(x) < _ROUNDING, 0.0, 100 * x) for x in excess)
+    return ratio._replace(value=value, mcse=mcse, low=low, high=high)
 
 
 def _coverage(x: Replicates) -> Measured:

@@ -207,3 +207,10 @@ def test_a_summary_may_take_keywords_and_must_give_one_number():
             mcsim.performance(results, {"own": summary})
     with pytest.raises(mcsim.InputError, match="lambda estimate"):
         mcsim.performance(results, max)
+
+
+def test_the_same_estimates_by_other_arithmetic_gain_no_precision():
+    estimates = np.random.default_rng(0).normal(size=300)
+    results = estimated([estimates, (estimates + 3) - 3])
+    found = mcsim.performance(results, "relative_precision", baseline="A")
+    assert not (found["value"].any() or found["mcse"].any())
