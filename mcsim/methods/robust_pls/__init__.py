@@ -1,1 +1,1 @@
-"""robust_pls, mcsim's own estimator. Start at `method.py`; `constants.py` has every number."""
+"""robust_pls, mcsim's own estimator. Start at `method.py`; `constants.py` has its settings."""

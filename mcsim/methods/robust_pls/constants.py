@@ -1,4 +1,7 @@
-"""Every constant of robust_pls, with its reason. docs/robust-pls.md shows what each step earns."""
+"""The statistical constants of robust_pls, each with its reason.
+
+docs/robust-pls-findings.md shows what each step earns.
+"""
 
 # --- The table
 # A value this many times further from its median than three quarters of its column is a typing
@@ -12,10 +15,12 @@ MOST_REGRESSORS, NEGLIGIBLE = 60, 1e-3
 MOST_LEVELS, UNEVEN_LEVELS = 6, 10.0
 # A response with this share of its rows at its lowest or highest value has a floor or ceiling.
 PILED = 0.1
-# Searches see at most this many rows, or ten for each regressor. More would not change what leaves.
+# Searches see at most this many rows, or ten for each regressor, which show a group well enough.
 SEARCHED_ROWS = 1000
 # Fewer rows cannot show a subspace or a group.
 FEWEST_ROWS = 10
+# With this many rows for each of its terms, a fit's own errors are a fair guide.
+ROWS_PER_TERM = 5
 
 # --- Step 1: rows off the predictors' subspace
 # A subspace is clear if its shortest axis is this much longer than the next, and at least
@@ -57,24 +62,25 @@ MOST_AXES, ROWS_PER_AXIS = 4, 8
 TRIMMED, MAJORITY = 0.7, 0.55
 # Rows leave if they multiply the others' squared error by this much at least, a group with this
 # t value. The bar rises exponentially with the group's share, unless it lies far off, since
-# curvature alone makes a narrower range fit better. It rises too
-# with coefficients per spare row, since a choice among few rows
-# improves any fit.
+# curvature alone makes a narrower range fit better. It rises too with coefficients per spare row,
+# since a choice among few rows improves any fit.
 LEAST_HARM, HARM_T = 1.5, 2.0
 HARM_PER_SHARE, HARM_PER_COEFFICIENT = 2.7, 3.5
 # A trimmed start must also divide the absolute error of all rows by this much.
 OVERALL_GAIN = 1.1
 # If the other rows' variances are unequal with this squared t value, a harmful group is more
-# likely the wide end of their fan, and stays.
+# likely the wide end of their fan, and stays. The further off it lies, the more that takes.
 FAN = 8.0
 # Any group leaves if four fifths of it lie this many deviations off the others' plane.
 APART = 6.0
 
 # --- Step 4: curvature
 # The relation is curved if quadratic terms divide the kept rows' squared error by this much.
-CURVED = 1.25
+CURVED = 1.5
 
 # --- Step 5: the fit
+# Scaling must divide the squared error by this much, or the user's own units stand.
+SCALING_GAIN = 2.0
 # Trailing axes are dropped as noise from this gap on, unless they help with this t value.
 NOISE_GAP, NOISE_T = 1.1, 2.0
 # A row with less weight is flagged.

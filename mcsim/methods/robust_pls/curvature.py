@@ -12,7 +12,6 @@ from mcsim.methods.robust_pls.splits import principal_components
 from mcsim.methods.robust_pls.table import Table
 from mcsim.methods.robust_pls.weights import NEARLY_RIGHT, Weighing, reweigh
 
-_ROWS_PER_TERM = 5
 # Each round widens the range of the kept rows, and with it the line's errors.
 _ROUNDS = 2
 
@@ -44,12 +43,12 @@ def allow_for_curvature(table: Table, weighing: Weighing) -> Floats:
 def _quadratic_terms(table: Table, weighing: Weighing) -> Floats:
     """Products of the leading axes and, if these do not span them, the fitted values' squares."""
     weights = weighing.weights
-    most = min(constants.MOST_AXES, math.isqrt(int(2 * weights.sum() / _ROWS_PER_TERM)))
+    most = min(constants.MOST_AXES, math.isqrt(int(2 * weights.sum() / constants.ROWS_PER_TERM)))
     components = principal_components(table.predictors, weights)
     axes = components.whitened(most)
     terms = [axes[j] * axes[: j + 1] for j in range(len(axes))]
     # With many predictors the fitted values follow the responses, and their squares would too.
-    if len(axes) < len(table.predictors) <= weights.sum() / _ROWS_PER_TERM:
+    if len(axes) < len(table.predictors) <= weights.sum() / constants.ROWS_PER_TERM:
         white = components.whitened(len(table.predictors))
         fitted = (table.responses * weights) @ white.T @ white
         terms.append(principal_components(fitted, weights).whitened(1) ** 2)

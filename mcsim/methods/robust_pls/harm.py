@@ -65,7 +65,7 @@ def case_against(table: Table, before: Weighing, after: Weighing) -> float:
     if (
         harm <= needed
         or not after.suspects.any()
-        or after.unevenness > constants.FAN
+        or after.unevenness * (1 - apartness) > constants.FAN
         or paired_t(table, *errors, after.weights) <= constants.HARM_T
     ):
         return 0.0

@@ -14,13 +14,8 @@ from mcsim.methods.robust_pls.curvature import allow_for_curvature
 from mcsim.methods.robust_pls.groups import best_predicted, extended, proposals
 from mcsim.methods.robust_pls.harm import case_against, is_better
 from mcsim.methods.robust_pls.subspace import off_subspace, signal_axes, without_noise
-from mcsim.methods.robust_pls.table import (
-    Table,
-    in_mixed_units,
-    spreads_of,
-    table_of,
-    with_copies_grouped,
-)
+from mcsim.methods.robust_pls.table import Table, table_of, with_copies_grouped
+from mcsim.methods.robust_pls.units import needs_scaling
 from mcsim.methods.robust_pls.weights import NEARLY_RIGHT, ON_TRIAL, Weighing, reweigh
 from mcsim.methods.traits import Traits
 from mcsim.methods.validation import MOST_ROWS_IF_ROBUST, fold_numbers, spread_rows
@@ -65,8 +60,7 @@ def robust_pls(
 
     # 5. Run classical PLS on the weighted rows.
     if scale is None:
-        x = rows.columns[: rows.p]
-        scale = in_mixed_units(x, spreads_of(x, weights))
+        scale = needs_scaling(rows, weights, count)
     choice = Choice(count) if count else _choose(rows, weights, scale)
     signal = without_noise(rows, table, weighing, count) if count and not scale else rows
     fit = classical_fit(signal, choice.n_components, scale)

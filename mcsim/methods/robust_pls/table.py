@@ -6,10 +6,11 @@ import numpy as np
 
 from mcsim.contracts import Flags, Floats, Integers
 from mcsim.kernels.moments import centred
-from mcsim.methods.columns import UNEVEN_SPREADS, Kind, are_spectra, grid_step, ties_of
+from mcsim.methods.columns import Kind, grid_step, ties_of
 from mcsim.methods.pls.classical import weighted_factor
 from mcsim.methods.pls.rows import Rows
 from mcsim.methods.robust_pls import constants
+from mcsim.methods.robust_pls.units import in_mixed_units, spreads_of
 from mcsim.methods.scatter.standardise import robust_frame
 from mcsim.methods.validation import fold_numbers
 
@@ -115,18 +116,6 @@ def with_copies_grouped(rows: Rows) -> Rows:
     numbers: dict[bytes, int] = {}
     groups = np.array([numbers.setdefault(row.tobytes(), len(numbers)) for row in columns.T])
     return rows._replace(groups=groups) if 1 < len(numbers) < n else rows
-
-
-def spreads_of(x: Floats, weights: Floats) -> Floats:
-    """The weighted standard deviations; exactly 0 for a constant."""
-    factor = weighted_factor(x, weights)[1]
-    return np.sqrt(np.einsum("ij,ij->i", factor, factor) / weights.sum())
-
-
-def in_mixed_units(x: Floats, spreads: Floats) -> bool:
-    """Whether predictors with these spreads must be in different units."""
-    varying = spreads[spreads > 0].tolist() or [1.0]
-    return max(varying) > UNEVEN_SPREADS * min(varying) and not are_spectra(x)
 
 
 def _condensed(x: Floats, usable: Flags) -> Floats:

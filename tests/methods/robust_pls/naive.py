@@ -1,4 +1,4 @@
-"""robust_pls in plain NumPy, for continuous or coded predictors and a given count of components.
+"""robust_pls in plain NumPy, for a given count of components, unscaled and without groups.
 
 It refits for each row left out, and takes its densities from SciPy. Rows are the first axis here.
 """
@@ -317,7 +317,7 @@ def case_against(data, before, after):
         return 1 + harm * np.mean(gone > gone[len(gone) // 5] / apartness) ** 2
     if (
         not after.is_cluster
-        or after.unevenness > c.FAN
+        or after.unevenness * (1 - apartness) > c.FAN
         or paired_t(before.errors, after.errors, after.weights) <= c.HARM_T
     ):
         return 0

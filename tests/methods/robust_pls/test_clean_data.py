@@ -93,6 +93,7 @@ def test_mixed_units_are_scaled_by_default_and_spectra_are_not():
     Z = rng.normal(size=(200, 5))
     X, y = Z * [1e4, 100, 1, 1e-2, 1e-4], Z.sum(axis=1) + 0.01 * rng.normal(size=200)
     assert RobustPLS().fit(X, y).score(X, y) > 0.99
+    assert RobustPLS().fit(Z * [40, 15, 5, 2, 1], y).score(Z * [40, 15, 5, 2, 1], y) > 0.99
     assert RobustPLS(scale=False).fit(X, y).score(X, y) < 0.6
 
     peaks = np.exp(-(((np.linspace(0, 1, 80) - [[0.3], [0.5], [0.7]]) / 0.1) ** 2))

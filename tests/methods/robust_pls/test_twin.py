@@ -53,7 +53,7 @@ DATA = {
 def test_weights_and_slopes_are_the_twins(kind):
     X, y = DATA[kind](np.random.default_rng(1))
     Y = y.reshape(len(y), -1)
-    fit = robust_pls(Sample(X, Y), None, n_components=2)
+    fit = robust_pls(Sample(X, Y), None, n_components=2, scale=False)
     weights, slopes = naive.robust_pls(X, Y, 2)
     np.testing.assert_allclose(fit.weights, weights, atol=1e-5)
     np.testing.assert_allclose(fit.coef, slopes, atol=1e-5)

@@ -1,0 +1,34 @@
+"""Whether the predictors are in mixed units, so that they should be scaled."""
+
+import numpy as np
+
+from mcsim.contracts import Floats
+from mcsim.methods.columns import UNEVEN_SPREADS, are_spectra
+from mcsim.methods.pls.classical import classical_fit, weighted_factor
+from mcsim.methods.pls.rows import Rows
+from mcsim.methods.robust_pls import constants
+
+
+def spreads_of(x: Floats, weights: Floats) -> Floats:
+    """The weighted standard deviations; exactly 0 for a constant."""
+    factor = weighted_factor(x, weights)[1]
+    return np.sqrt(np.einsum("ij,ij->i", factor, factor) / weights.sum())
+
+
+def in_mixed_units(x: Floats, spreads: Floats) -> bool:
+    """Whether predictors with these spreads must be in different units."""
+    varying = spreads[spreads > 0].tolist() or [1.0]
+    return max(varying) > UNEVEN_SPREADS * min(varying) and not are_spectra(x)
+
+
+def needs_scaling(rows: Rows, weights: Floats, count: int | None) -> bool:
+    """Whether the units are mixed, or a given `count` of components fits far better if scaled."""
+    x = rows.columns[: rows.p]
+    if in_mixed_units(x, spreads_of(x, weights)):
+        return True
+    if not count or not count < rows.p <= len(weights) / constants.ROWS_PER_TERM:
+        return False
+    unscaled, scaled = (
+        classical_fit(rows, count, scale).residual_scatter.diagonal() for scale in (False, True)
+    )
+    return bool((unscaled > constants.SCALING_GAIN * scaled).any()) and not are_spectra(x)
