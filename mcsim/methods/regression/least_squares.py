@@ -8,11 +8,9 @@ A refit solves for the *change* of the coefficients from the residuals. So each 
 rounding of the last, and a coefficient that the weighted rows do not determine keeps its value.
 """
 
-from functools import lru_cache
-
 import numpy as np
 
-from mcsim.contracts import Flags, Floats
+from mcsim.contracts import Floats
 from mcsim.kernels.jit import kernel
 from mcsim.kernels.lanes import WIDTH, lane_sum, load, splat, store
 from mcsim.kernels.moments import NEGLIGIBLE_VARIANCE
@@ -176,16 +174,15 @@ def ridged_inverse(table: Floats, weights: Floats) -> Floats:
     return root @ root.T
 
 
+@kernel
 def cross_products(table: Floats, weights: Floats) -> Floats:
     """XᵀWX."""
     p = len(table) - 2
-    lower = normal_equations(table, weights)[:p, :p]
-    return np.where(_lower_triangle(p), lower, lower.T)
-
-
-@lru_cache(maxsize=16)
-def _lower_triangle(p: int) -> Flags:
-    return np.tri(p, dtype=bool)
+    lower, whole = normal_equations(table, weights), np.empty((p, p))
+    for j in range(p):
+        for k in range(j + 1):
+            whole[j, k] = whole[k, j] = lower[j, k]
+    return whole
 
 
 def plain_sandwich(table: Floats, inverse: Floats, scores: Floats) -> Floats:

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mcsim.contracts import Flags, Floats, Integers
+from mcsim.contracts import Floats, Integers
 from mcsim.kernels.jit import kernel
 from mcsim.kernels.lanes import (
     WIDTH,
@@ -41,9 +41,7 @@ _SHARES = (0.68, 0.5, 0.35)
 # A longer table is peeled on a subsample of this many rows per coefficient.
 _ROWS_PER_COEFFICIENT = 25
 # The more columns, the further a first direction is from a cluster's, and the more turns it needs.
-_COLUMNS_PER_TURN, _MOST_TURNS = 5, 20
-# In standard deviations. A few far rows must not decide a turn.
-_LARGEST_PULL = 2.0
+_COLUMNS_AT_TWO_TURNS, _MOST_TURNS = 9, 24
 
 
 def peeled_starts(design: Design, rng: np.random.Generator) -> Iterator[Floats]:
@@ -52,8 +50,7 @@ def peeled_starts(design: Design, rng: np.random.Generator) -> Iterator[Floats]:
     rows = np.arange(n) if n == design.n else rng.choice(design.n, n, replace=False)
     columns = np.delete(design.standardised.take(rows, axis=1), RESIDUALS, axis=0)
     # Being in a small group does not make a row outlying.
-    kinds = ties_of(columns).kinds
-    columns, continuous = columns[kinds > Kind.DUMMY], kinds[kinds > Kind.DUMMY] == Kind.CONTINUOUS
+    columns = columns[ties_of(columns).kinds > Kind.DUMMY]
     fewest = min(2 * design.p, coverage(n, design.p))
     for share in _SHARES:
         white, leverage = _whiten(columns)
@@ -61,7 +58,7 @@ def peeled_starts(design: Design, rng: np.random.Generator) -> Iterator[Floats]:
             directions = _row_directions(white, leverage)
             # One large cluster goes in the first round, if at all.
             if share == _SHARES[0]:
-                directions += _column_directions(white, columns, continuous)
+                directions += _column_directions(white, columns)
             scores = _pursue(white, leverage, np.ascontiguousarray(np.concatenate(directions)))
             kept = scores.argsort()[: max(int(share * n), fewest)]
             rows, columns = rows[kept], columns.take(kept, axis=1)
@@ -98,45 +95,49 @@ def _whiten(columns: Floats) -> tuple[Floats, Floats]:
 
 
 def _row_directions(white: Floats, leverage: Floats) -> list[Floats]:
-    """Towards a row for each column, and the side on which the rows have more leverage.
+    """Towards the side on which the rows have more leverage, and a row for each column.
 
+    The first marks a cluster tighter than the other rows, so it goes in a one-tailed lane.
     A cluster's leverages may be low or high, so the rows are taken from the whole range.
     """
     rows = leverage.argsort()[:: len(leverage) // len(white)]
-    return [white.T[rows], white.dot(leverage)[None]]
+    return [white.dot(leverage)[None], white.T[rows]]
 
 
-def _column_directions(white: Floats, columns: Floats, continuous: Flags) -> list[Floats]:
-    """Along each `continuous` column, and each principal component of the correlations."""
+def _column_directions(white: Floats, columns: Floats) -> list[Floats]:
+    """Along each column, and each principal component of their correlations."""
     loadings = columns.dot(white.T)
     loadings /= np.sqrt(np.einsum("jk,jk->j", loadings, loadings))[:, None] + 1e-150
-    return [loadings[continuous], np.linalg.eigh(loadings.T.dot(loadings)).eigenvectors.T]
+    return [loadings, np.linalg.eigh(loadings.T.dot(loadings)).eigenvectors.T]
 
 
 @kernel
 def _pursue(white: Floats, leverage: Floats, directions: Floats) -> Floats:
-    """The sum of each row's fourth powers of distance along `directions`, as given and turned.
+    """The sum over the turned `directions` of each row's fourth power of distance from the median.
 
-    `white` has centred orthonormal rows. A turn aims a direction at the rows in its longer tail.
+    `white` has centred orthonormal rows. A turn aims a direction at the rows in its tails.
     """
     d, n = white.shape
-    turns = min(1 + d // _COLUMNS_PER_TURN, _MOST_TURNS)
+    turns = min(1 + int((d / _COLUMNS_AT_TWO_TURNS) ** 2), _MOST_TURNS)
     lanes, along, pulls = empty_block(d), empty_block(n), empty_block(n)
     ordered, sums = empty_block(n + 1), empty_block(n)
     for i in range(n):
         store(sums, i, 0.0)
+    # A cluster fills one tail, but rows scattered along a line fill both.
+    two_tailed = np.empty(WIDTH)
+    for lane in range(WIDTH):
+        two_tailed[lane] = lane % 4 == 1
     for first in range(0, len(directions), WIDTH):
         fill_lanes(directions, first, lanes)
         project(white, d, lanes, along)
-        # Turning blurs a direction in which rows are scattered to both sides, so it counts now too.
-        _add_distances(along, ordered, sums)
         for turn in range(turns):
-            mean = _set_pulls(along, turn == 0, pulls)
+            mean = _set_pulls(along, turn == 0, two_tailed, pulls)
             accumulate(white, d, pulls, lanes)
             project(white, d, lanes, along)
             # Without its own pull, a row that is in the tail by chance does not stay there.
             for i in range(n if turn < turns - 1 else 0):
                 store(along, i, load(along, i) - leverage[i] * (load(pulls, i) - mean))
+        sort_lanes(along, n, ordered)
         _add_distances(along, ordered, sums)
 
     scores = np.empty(n)
@@ -146,10 +147,11 @@ def _pursue(white: Floats, leverage: Floats, directions: Floats) -> Floats:
 
 
 @kernel
-def _set_pulls(along: Floats, orient: bool, pulls: Floats) -> Lanes:
-    """Write how far each row lies above the mean, up to a limit, and return the mean pull.
+def _set_pulls(along: Floats, orient: bool, two_tailed: Floats, pulls: Floats) -> Lanes:
+    """Write each row's pull on the next direction, and return the mean pull.
 
-    If `orient`, "above" is the side of the longer tail.
+    The rows above the mean pull or, in a two-tailed lane, those over a standard deviation from it.
+    If `orient`, "above" is the side of the longer tail. Clipping keeps a few rows from deciding.
     """
     n = len(along)
     squares = cubes = total = splat(0.0)
@@ -159,8 +161,11 @@ def _set_pulls(along: Floats, orient: bool, pulls: Floats) -> Lanes:
     factor = 1.0 / sqrt(squares / n + 1e-300)
     if orient:
         factor *= where(cubes < 0, -1.0, 1.0)
+    both = load(two_tailed, 0)
+    core, least, most = both, -3.0 * both, 2.0 + both
     for i in range(n):
-        pull = minimum(maximum(load(along, i) * factor, 0.0), _LARGEST_PULL)
+        z = load(along, i) * factor
+        pull = where(abs(z) > core, minimum(maximum(z, least), most), 0.0)
         store(pulls, i, pull)
         total += pull
     return total / n
@@ -170,7 +175,6 @@ def _set_pulls(along: Floats, orient: bool, pulls: Floats) -> Lanes:
 def _add_distances(along: Floats, ordered: Floats, sums: Floats) -> None:
     """Add to `sums`, with the length of the shortest half as the unit."""
     n = len(along)
-    sort_lanes(along, n, ordered)
     median, shortest = load(ordered, n // 2), splat(np.inf)
     for i in range(n - n // 2):
         shortest = minimum(shortest, load(ordered, i + n // 2) - load(ordered, i))

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 import numpy as np
 
 from mcsim.contracts import Floats
+from mcsim.kernels.jit import kernel
 from mcsim.methods.inputs import check_choice
 from mcsim.methods.quantiles import chi_square
 from mcsim.methods.regression.design import Design
@@ -153,10 +154,22 @@ def satterthwaite(design: Design, hat: Hat, bread: Floats, support: Floats) -> F
     variance if all errors were alike, less the share that the rows' leverage uses up. So the mean
     of m rows gets m - 1. `bread` is A⁻¹, and `support` how much each row pins the fit down.
     """
-    parts = design.frame.contrasts().dot(bread).dot(design.table[: design.p])
-    parts *= np.sqrt(support)
-    parts *= parts
-    parts /= np.maximum(parts.sum(axis=1, keepdims=True), 1e-300)
-    parts *= 1 - hat.pooled_share
-    concentration = np.maximum(np.einsum("ji,ji->j", parts, parts), 1e-300)
-    return ((1 - parts.dot(hat.leverage)) / concentration).clip(1, design.freedom)
+    influence = design.frame.contrasts().dot(bread).dot(design.table[: design.p])
+    return _degrees(influence, support, hat.leverage, hat.pooled_share, design.freedom)
+
+
+@kernel
+def _degrees(
+    influence: Floats, support: Floats, leverage: Floats, pooled_share: Floats, most: int
+) -> Floats:
+    degrees = np.empty(len(influence))
+    for j in range(len(degrees)):
+        total = used = squares = 0.0
+        for i in range(len(support)):
+            total += influence[j, i] ** 2 * support[i]
+        inverse = 1 / max(total, 1e-300)
+        for i in range(len(support)):
+            part = influence[j, i] ** 2 * support[i] * inverse * (1 - pooled_share[i])
+            used, squares = used + part * leverage[i], squares + part * part
+        degrees[j] = min(max((1 - used) / max(squares, 1e-300), 1.0), most)
+    return degrees
