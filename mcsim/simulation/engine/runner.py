@@ -140,7 +140,7 @@ class _Run:
                 precision.refuse_mistakes(study.precision, manifest, study.replicates)
                 most = study.precision.max_replicates
             result_bytes(manifest, most)
-        with placement.resolved.code:
+        with placement.resolved.code, placement.fitter.caller.reads.watching():
             refuse_impossible(study, placement.fitter.caller)
         self.ledger = Ledger(manifest, self.span.start)
         self.guard = InputGuard(self.ledger.evidence, plan.folder)
@@ -218,6 +218,8 @@ class _Run:
             if self.history:
                 self.history.explain(manifest, compress(manifest.methods, missing.sum(axis=0)))
             self.pool = self.cleanup.enter_context(closing(self.placement.pool(missing)))
+            # The code may remember what it read in the trials so far, and never read it again.
+            self.guard.admit(self.placement.fitter.caller.reads.report())
 
     def _enter(self, outcome: Outcome, workers: int) -> None:
         ledger, block = self.ledger, outcome.block

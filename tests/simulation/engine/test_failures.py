@@ -150,11 +150,15 @@ def test_nan_fails_an_estimate_at_any_depth_and_an_infinite_bound_does_not(nest)
 
 @pytest.mark.parametrize(
     "failure",
-    ["raise MemoryError", "raise ValueError from OSError(errno.ENOSPC, 'No space left on device')"],
+    [
+        "raise MemoryError",
+        "raise ValueError from OSError(errno.ENOSPC, 'No space left on device')",
+        "raise subprocess.CalledProcessError(-9, 'Rscript')",
+    ],
 )
 @pytest.mark.parametrize("where", ["    return sample.mean()\n\n\ndef n", "    return estimate**2"])
 def test_a_failure_of_the_machine_is_not_the_methods(here, command, monkeypatch, failure, where):
-    here.edit("import os", "import errno\nimport os", "own.py")
+    here.edit("import os", "import errno\nimport os\nimport subprocess", "own.py")
     here.edit(where, f"    if sample[0] > 1 and os.getenv('FULL'): {failure}\n{where}", "own.py")
     monkeypatch.setenv("FULL", "yes")
     status, _, errors = command("run", "study.toml", "--jobs", "1")

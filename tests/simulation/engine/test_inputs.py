@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import mcsim
+from mcsim.contracts import checked_by
 from mcsim.errors import RunError
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
@@ -315,3 +316,26 @@ def test_a_file_that_is_held_open_from_the_import_on_counts(here, opening, readi
         with closing(sqlite3.connect("k.db")) as database:
             database.execute(f"PRAGMA user_version = {k}")
         assert own_error(here.run(replicates=2)) == {k**2}
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_file_that_is_loaded_once_counts_though_a_trial_loaded_it(project, jobs):
+    """The first sample is drawn before any work, for the method's own check."""
+    loaded = {}
+
+    def generator(rng):
+        loaded["k"] = loaded.get("k") or float(Path("k.txt").read_text())
+        return loaded["k"] + rng.random()
+
+    method = checked_by(lambda sample: None)(lambda sample, rng: sample // 1)
+    study = mcsim.Study(
+        seed=1,
+        replicates=2,
+        data={"generator": generator},
+        methods={"own": method},
+        metrics={"error": lambda sample, estimate: estimate},
+    )
+    for k in 2, 3:
+        loaded.clear()  # as in a new session
+        Path("k.txt").write_text(str(k))
+        assert own_error(mcsim.run(study, out="a.nc", jobs=jobs)) == {k}

@@ -2,6 +2,7 @@
 
 import errno
 import signal
+from subprocess import CalledProcessError
 
 from mcsim.simulation.engine.blocks import POSTPONED
 from mcsim.simulation.results.layout import NOT_CONVERGED, Status
@@ -11,6 +12,7 @@ _MACHINE_ERRORS = ("ENOMEM", "ENOSPC", "EDQUOT", "EFBIG", "EMFILE", "ENFILE", "E
 _MACHINE_WORDS = "can't start new thread", "database or disk is full", "bad_alloc"
 _TOO_LONG = "took longer than"
 _KILLED = "the process was killed, as when memory runs out"
+_KILLED_STATUS = -getattr(signal, "SIGKILL", 9)
 
 
 class NonFiniteError(ArithmeticError):
@@ -32,6 +34,8 @@ def is_machine_failure(error: BaseException | None) -> bool:
         code = errno.errorcode.get(error.errno or 0) if isinstance(error, OSError) else None
         if isinstance(error, MemoryError | BlockingIOError) or code in _MACHINE_ERRORS:
             return True
+        if isinstance(error, CalledProcessError) and error.returncode == _KILLED_STATUS:
+            return True
         if any(words in str(error.args[:1]) for words in _MACHINE_WORDS):
             return True
         error = error.__cause__ or error.__context__
@@ -50,7 +54,7 @@ def warnings_text(texts: list[str]) -> str:
 
 
 def death_text(exit_status: int) -> str:
-    if exit_status == -getattr(signal, "SIGKILL", 9):
+    if exit_status == _KILLED_STATUS:
         return _KILLED
     how = signal.strsignal(-exit_status) if exit_status < 0 else f"exit status {exit_status}"
     return f"the process died ({how})"
