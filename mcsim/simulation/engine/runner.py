@@ -17,7 +17,9 @@ from mcsim.errors import InputError, suggestion
 from mcsim.simulation.engine import notices, precision
 from mcsim.simulation.engine.blocks import Outcome
 from mcsim.simulation.engine.fits.fitter import Fitter
+from mcsim.simulation.engine.inputs.file_state import Stamp
 from mcsim.simulation.engine.inputs.held_files import HeldFiles
+from mcsim.simulation.engine.inputs.reads import ReadWatch
 from mcsim.simulation.engine.placement import Placement
 from mcsim.simulation.engine.preflight import refuse_impossible
 from mcsim.simulation.engine.records.dataset import to_dataset
@@ -31,6 +33,7 @@ from mcsim.simulation.engine.shards import Shard
 from mcsim.simulation.engine.workers.pools import Pool, as_joblib_would
 from mcsim.simulation.study.resolve import blaming, resolve
 from mcsim.simulation.study.schema import Study
+from mcsim.simulation.study.usercode import TURN
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -96,10 +99,13 @@ def run(
     if part and study.precision:
         raise InputError("shard: no part can tell when the whole is precise; give --replicates")
     jobs, scheduler = as_joblib_would(jobs, scheduler)
-    resolved = resolve(study)
+    with TURN, (importing := ReadWatch()).watching():
+        resolved = resolve(study)
+    files = importing.data_files().items()
+    loaded = {path: stamp for path, stamp in files if Path(path) not in resolved.needs.files}
     with ExitStack() as cleanup:
         fitter = Fitter(resolved.plan, HeldFiles(resolved.needs.files, cleanup))
-        work = _Run(Placement(study, resolved, fitter, jobs, scheduler), part, cleanup)
+        work = _Run(Placement(study, resolved, fitter, jobs, scheduler), part, loaded, cleanup)
         labels = _labels(work.ledger.manifest, recompute)
         if out:
             work.open(Path(out).expanduser(), whole, labels)
@@ -127,7 +133,13 @@ def _labels(manifest: Manifest, names: str | Iterable[str]) -> list[str]:
 
 
 class _Run:
-    def __init__(self, placement: Placement, shard: Shard | None, cleanup: ExitStack) -> None:
+    def __init__(
+        self,
+        placement: Placement,
+        shard: Shard | None,
+        loaded: dict[str, Stamp],
+        cleanup: ExitStack,
+    ) -> None:
         study, plan = placement.study, placement.resolved.plan
         self.study, self.placement, self.shard, self.cleanup = study, placement, shard, cleanup
         manifest = Manifest.of(plan, [study.path.name if study.path else "", study.title])
@@ -143,7 +155,7 @@ class _Run:
         with placement.resolved.code, placement.fitter.caller.reads.watching():
             refuse_impossible(study, placement.fitter.caller)
         self.ledger = Ledger(manifest, self.span.start)
-        self.guard = InputGuard(self.ledger.evidence, plan.folder)
+        self.guard = InputGuard(self.ledger.evidence, plan.folder, loaded)
         self.store: Store | None = None
         self.history: History | None = None
         self.pool: Pool | None = None

@@ -24,7 +24,7 @@ from mcsim.code_digest import is_built_in
 # Looked up before any finder is installed, because the lookup itself imports a module.
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
 # A process has one table of modules, so studies in different threads take turns with it.
-_TURN = threading.RLock()
+TURN = threading.RLock()
 
 
 @cache
@@ -62,7 +62,7 @@ class UserCode(MetaPathFinder, Loader):
         self._set_aside: dict[str, ModuleType] = {}
 
     def __enter__(self) -> Self:
-        _TURN.acquire()
+        TURN.acquire()
         sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
         self._set_aside = _take_modules([*self._set_aside, *self._loaded])
         sys.modules.update(self._loaded)
@@ -72,7 +72,7 @@ class UserCode(MetaPathFinder, Loader):
         sys.meta_path.remove(self)
         self._loaded = _take_modules(list(self.modules))
         sys.modules.update(self._set_aside)
-        _TURN.release()
+        TURN.release()
 
     def import_file(self, path: Path) -> ModuleType:
         """Import a file; it may import the modules beside it."""

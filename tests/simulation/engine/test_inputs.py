@@ -339,3 +339,12 @@ def test_a_file_that_is_loaded_once_counts_though_a_trial_loaded_it(project, job
         loaded.clear()  # as in a new session
         Path("k.txt").write_text(str(k))
         assert own_error(mcsim.run(study, out="a.nc", jobs=jobs)) == {k}
+
+
+def test_a_file_loaded_at_import_must_not_change_before_a_worker_loads_it(project):
+    Path("k.txt").write_text("2")
+    project.define("K = np.loadtxt('k.txt')\ndef own(x, rng): return K", "own = 'own.py:own'")
+    with pytest.raises(RunError, match=r"k\.txt changed during the run"):
+        project.run(replicates=2, progress=lambda *_: Path("k.txt").write_text("30"))
+    Path("k.txt").write_text("2")
+    assert own_error(project.run(replicates=2)) == {4}

@@ -20,6 +20,7 @@ from typing import Any, NamedTuple
 from mcsim.code_digest import is_built_in
 from mcsim.simulation.engine.inputs import commands, file_state
 from mcsim.simulation.engine.inputs.file_state import ABSENT, CHANGED, Stamp
+from mcsim.simulation.study.inputs import OPENED_UNSEEN
 from mcsim.simulation.study.plan import Plan, function_name
 from mcsim.simulation.study.usercode import is_users_file
 
@@ -58,12 +59,13 @@ class ReadWatch:
     known : the files that are fingerprinted already
     """
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan | None = None) -> None:
         self.owner = ""
         self.known: set[str] = set()
-        self._folder, self._reached_by = plan.folder, plan.reached_by
-        self._given_folders = plan.given_folders
         self._start = Path.cwd()
+        self._folder = plan.folder if plan else self._start
+        self._reached_by = plan.reached_by if plan else {}
+        self._given_folders = plan.given_folders if plan else set()
         self._inputs: dict[str, _Input] = {}
         self._written: set[str] = set()
         self._scratch: set[str] = set()
@@ -114,6 +116,16 @@ class ReadWatch:
             reading.written |= {self._name(path, relative) for relative in (True, False)}
         self._inputs, self._written, self._writable = {}, set(), set()
         return reading
+
+    def data_files(self) -> dict[str, Stamp]:
+        """The files read so far, by path, less code and those that might be written unseen."""
+        return {
+            path: each.stamp
+            for path, each in self._inputs.items()
+            if each.stamp
+            and not path.lower().endswith((os.sep, ".py", *OPENED_UNSEEN))
+            and path not in self._scratch | self._writable
+        }
 
     def notice(self, event: str, arguments: tuple[Any, ...], frame: FrameType) -> None:
         if event == "exec":  # a module that is loaded by its path may come from its bytecode

@@ -9,7 +9,7 @@ from typing import Self
 from mcsim.errors import RunError
 from mcsim.simulation.engine.fits.sampling import SampleFacts
 from mcsim.simulation.engine.inputs import file_state
-from mcsim.simulation.engine.inputs.file_state import CHANGED
+from mcsim.simulation.engine.inputs.file_state import CHANGED, Stamp
 from mcsim.simulation.engine.inputs.reads import Reading
 
 
@@ -58,11 +58,12 @@ class InputGuard:
     """Admits to a run only the blocks that found its input files as the others did.
 
     A file that the study's own code rewrites, or a folder that gains a file, does not stop the
-    run. Its fits are recorded so that no later run reuses them.
+    run. Its fits are recorded so that no later run reuses them. The files `loaded` at import are
+    in the fingerprints, but each new worker loads them again.
     """
 
-    def __init__(self, evidence: Evidence, folder: Path) -> None:
-        self._evidence, self._folder = evidence, folder
+    def __init__(self, evidence: Evidence, folder: Path, loaded: dict[str, Stamp]) -> None:
+        self._evidence, self._folder, self._loaded = evidence, folder, loaded
         self._written: set[str] = set()
         self._disputed: set[str] = set()
 
@@ -75,6 +76,12 @@ class InputGuard:
         """Add a block's inputs to the evidence, or say that the block must be left out."""
         inputs = self._evidence.inputs
         self._written |= reading.written
+        for path, stamp in self._loaded.items():
+            if file_state.stamp(path) != stamp:
+                name = file_state.name_of(path, None, self._folder)
+                if not self._may_change(name):
+                    self._disputed.add(name)
+                    return False
         news: dict[str, dict[str, str]] = {}
         for owner, digests in reading.read.items():
             for name, digest in digests.items():
