@@ -22,6 +22,7 @@ from mcsim.methods.traits import Traits
 _CUTOFF = normal(0.9875)
 # The gap to the efficient fit already shows much of what the rejected rows would add to the errors.
 _DISTRUST = 1.0
+_STEPS_ON_GRID = 10
 
 # The constants of `small_sample_factor` for the raw and the final scale, from scripts/lts_factors.
 RAW_CONSTANTS = (3.03, 0.79, 0.78)
@@ -56,16 +57,18 @@ def lts(
     raw_scale = trimmed * consistency(coverage(n, p) / n) if trimmed > design.resolution else 0.0
     if correction:
         raw_scale *= small_sample_factor(n, p, *RAW_CONSTANTS)
-    raw_scale = grid_scale(design, raw_scale)
-    if raw_scale == 0:
+    least = grid_scale(design, raw_scale)
+    if least == 0:
         return exact_fit(design, coef)
     warn_of_ties(design)
 
-    # The h rows of the raw fit always stay, or heavy ties could leave only rows with no residual.
-    weights[:n] = np.abs(design.residuals) <= max(_CUTOFF * raw_scale, edge)
-    design.check_determined(weights)
-    for _ in range(2):
-        refit(table, weights, coef)
+    # On a grid the raw fit is whichever plane most rows meet by chance. One step stays close to it.
+    for _ in range(_STEPS_ON_GRID if least > raw_scale else 1):
+        # The raw fit's h rows stay, or heavy ties could leave only rows with no residual.
+        weights = design.padded(np.abs(design.residuals) <= max(_CUTOFF * least, edge))
+        design.check_determined(weights)
+        for _ in range(2):
+            refit(table, weights, coef)
     kept, inside = int(np.count_nonzero(weights)), weights * table[RESIDUALS]
     scale = math.sqrt(inside.dot(inside) / (kept - 1)) * consistency(kept / n)
     if correction:

@@ -32,6 +32,16 @@ def test_rows_that_fit_by_chance_do_not_take_the_scale(method, unit):
         assert (abs(line(fitted) - line(classical)) < 3 * fitted.standard_errors).all()
 
 
+def test_lts_leaves_the_plane_that_half_of_the_ratings_meet_by_chance():
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        X = rng.integers(1, 6, (200, 3))
+        y = (X.mean(axis=1) + rng.normal(0, 0.6, 200)).round().clip(1, 5)
+        X[:70] = y[:70, None]
+        classical = fit("ols", X, y)
+        assert (abs(line(fit("lts", X, y)) - line(classical)) < 2 * classical.standard_errors).all()
+
+
 @robust
 def test_a_true_exact_fit_on_a_grid_stays_exact(method):
     X = ratings(0)[0]
