@@ -37,11 +37,16 @@ def steps(page):
 
 
 PRELUDE = """
-import pathlib as _pathlib, subprocess as _subprocess, sys as _sys
+import pathlib as _pathlib, sys as _sys
 def _save(name, text):
     _pathlib.Path(name).write_text(text, encoding="utf-8")
 def _mcsim(arguments):
-    _subprocess.run([_sys.executable, "-m", "mcsim", *arguments], check=True)
+    from mcsim.cli import main
+    _sys.argv = ["mcsim", *arguments]
+    try:
+        main()
+    except SystemExit as stop:
+        assert not stop.code, arguments
 """
 
 

@@ -69,8 +69,8 @@ def _negated_covariance(x: Floats, weights: Floats) -> tuple[Floats, Floats]:
 
 def leading_axes(x: Floats, pool: Floats) -> Floats:
     """The whitened scores on as many axes as the rows marked 1 in `pool` can be searched in."""
-    most = min(constants.MOST_AXES, max(np.count_nonzero(pool) // constants.ROWS_PER_AXIS, 1))
-    return principal_components(x, pool).whitened(int(most)) if len(x) else x
+    most = min(constants.MOST_AXES, max(int(np.count_nonzero(pool)) // constants.ROWS_PER_AXIS, 1))
+    return principal_components(x, pool).whitened(most) if len(x) else x
 
 
 def distinct(arrays: Iterable[np.ndarray]) -> Iterable[np.ndarray]:
