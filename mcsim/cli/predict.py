@@ -26,7 +26,7 @@ def predict(
     fill_missing: options.FillMissing = False,
     drop_rows: options.DropRows = None,
     keep_rows: Annotated[
-        list[str] | None, Option(metavar="ROWS", help="Rows that only look like totals.")
+        list[str] | None, Option(metavar="ROWS", help="Rows to take as they stand.")
     ] = None,
     sheet: options.Sheet = None,
     decimal: options.Decimal = None,

@@ -108,7 +108,8 @@ def read_columns(
         names = table.cells[labelled or 0].tolist()
         kept = RowChoice.parse("--keep-rows", keep_rows).among(table, names)
         rows = ~drop.among(table, names)
-        summary, notes = summary_rows(table, numbers.values, names, rows, kept)
+        planned = to_predict and bool(np.isnan(numbers.values[:, len(xs) :]).all())
+        summary, notes = summary_rows(table, numbers.values, names, rows, kept, planned)
         rows &= ~summary
         if infer and not predictors:
             xs, numbers, labelled = without_names(table, xs, numbers, rows, labelled, notes)

@@ -55,16 +55,20 @@ class RowChoice:
 
 
 def summary_rows(
-    table: Table, values: Floats, names: list[str], rows: Flags, kept: Flags
+    table: Table, values: Floats, names: list[str], rows: Flags, kept: Flags, planned: bool
 ) -> tuple[Flags, list[str]]:
     """Those of the `rows` that sum up others and are not `kept`, and what to tell the user.
 
-    `names` holds each row's label, or else its first cell.
+    `names` holds each row's label, or else its first cell. Rows that are `planned` have no
+    response, and their round values often add up, so only a name can tell against one.
     """
     (positions,) = np.nonzero(rows)
     plain = np.array([not (name[-1:].isdigit() or _DIGIT.search(name)) for name in names])
     # A name without a digit stands out where most have one.
-    found, unknown = find_summaries(values[rows], plain[rows] & (plain.mean() < 0.5))
+    odd = plain & (plain.mean() < 0.5)
+    if planned:
+        kept = kept | ~(odd | [bool(_SUMMARY.fullmatch(name)) for name in names])
+    found, unknown = find_summaries(values[rows], odd[rows])
     for row in positions[unknown][~kept[positions[unknown]]]:
         raise InputError(
             f"line {table.lines[row]} stands among rows of {next(iter(found.values()))}, but "

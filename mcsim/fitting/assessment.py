@@ -137,8 +137,8 @@ def assess(data: Columns, design: Design, request: Request) -> Assessment:
             if repair_helps(before, trial.errors(plan, repairing)):
                 validation, recipe, unrepaired = trial, repairing, before
     own = validate(plan, recipe)
-    preparation = recipe.learn(data.X, data.rows)
-    cells = preparation.repair(data.X)
+    preparation = recipe.learn(data.X, data.rows, data.kept)
+    cells = preparation.repair(data.X, data.kept)
     table = table._replace(X=preparation.preprocess(cells.X, data.rows))
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", DataWarning)
@@ -147,6 +147,8 @@ def assess(data: Columns, design: Design, request: Request) -> Assessment:
     models, said = {method: model}, None
     if own is not None:
         errors[method] = own
+        if model.choice_matters and len(own) == len(table.Y):
+            model.errors_when_new = own
 
     classical = Plan(*model.counterpart, request.seed)
     if classical.method != method:

@@ -1,6 +1,8 @@
 """Any built-in method fitted to one or several responses, behind one interface."""
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pkgutil import resolve_name
 from typing import Any, TypeAlias, cast
@@ -9,7 +11,7 @@ import numpy as np
 
 from mcsim.catalogue import METHODS
 from mcsim.contracts import Fit, Flags, Floats, Sample
-from mcsim.errors import InputError
+from mcsim.errors import DataWarning, InputError
 from mcsim.fitting.diagnostics import distances
 from mcsim.fitting.diagnostics.classes import Diagnostics
 from mcsim.fitting.diagnostics.new_rows import error_law, new_cutoffs
@@ -19,6 +21,7 @@ from mcsim.fitting.predictor import Predictor
 from mcsim.fitting.training import Training
 from mcsim.methods.pls.model import PLSFit
 from mcsim.methods.traits import traits_of
+from mcsim.methods.validation import MOST_LEFT_OUT_SINGLY, fold_numbers, left_out
 
 Method: TypeAlias = Callable[..., Fit]
 
@@ -48,7 +51,8 @@ class Model:
         data: Training,
         rng: np.random.Generator,
     ) -> None:
-        self._parameters, self.traits, self.data = parameters, traits_of(method, parameters), data
+        self._method, self._parameters = method, parameters
+        self.traits, self.data = traits_of(method, parameters), data
         X, Y = data.X, data.Y
         self.coef, self.intercept = np.empty((X.shape[1], Y.shape[1])), np.empty(Y.shape[1])
         self.fits: list[Fit] = []
@@ -156,13 +160,40 @@ class Model:
         """What changes when rows are left out."""
         return refit(self.data, self.used, self.components)
 
+    @property
+    def choice_matters(self) -> bool:
+        """Whether the components were chosen on so few rows that the choice flatters the errors."""
+        groups = self.data.groups
+        units = len(self.data.Y) if groups is None else len(np.unique(groups))
+        return self._parameters.get("n_components") == "cv" and units <= MOST_LEFT_OUT_SINGLY
+
+    @cached_property
+    def errors_when_new(self) -> Floats:
+        """The (n, q) errors of the rows when left out: of the whole fit, if `choice_matters`."""
+        data = self.data
+
+        def when_new(held_out: Flags) -> Floats:
+            rest, rng = data.only(~held_out), np.random.default_rng(0)
+            model = Model(self._method, self._parameters, rest, rng)
+            return (data.Y[held_out] - model.predict(data.X[held_out])).T
+
+        if self.choice_matters:
+            # The rest may be too few to choose from.
+            with (
+                suppress(InputError),
+                warnings.catch_warnings(action="ignore", category=DataWarning),
+            ):
+                folds = fold_numbers(np.hstack([data.X, data.Y]).T, data.groups, costly=True)
+                return left_out(folds, when_new).T
+        return data.Y - self.diagnostics.fitted + self.refits.errors
+
     @cached_property
     def predictor(self) -> Predictor:
         """The model for new rows."""
         own, (ruler, _) = self.diagnostics, self._ruler
         weights = self.data.weights
         rows = np.arange(len(own.fitted)) if weights is None else np.flatnonzero(weights)
-        errors = (own.observed - own.fitted + self.refits.errors)[rows]
+        errors = self.errors_when_new[rows]
         orthogonal = (own.orthogonal_distance + self.refits.orthogonal)[rows]
         kinds = ~own.outliers[rows], None if self.data.groups is None else self.data.groups[rows]
         cutoffs = new_cutoffs(own.cutoffs, orthogonal, ruler.standardised(errors), *kinds)

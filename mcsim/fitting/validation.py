@@ -83,8 +83,9 @@ class Validation:
         def when_new(held_out: Flags) -> Floats:
             key = recipe.replace, int(held_out.argmax())
             if key not in self._learned:
-                self._learned[key] = recipe.learn(self.data.X[~held_out], self.numbers[~held_out])
-            X = self._learned[key].apply(self.data.X, self.numbers)
+                rest = self.data.only(~held_out)
+                self._learned[key] = recipe.learn(rest.X, self.numbers[~held_out], rest.kept)
+            X = self._learned[key].apply(self.data.X, self.numbers, self.data.kept)
             model = plan.fit(self.data._replace(X=X).only(~held_out))
             return (self.data.Y[held_out] - model.predict(X[held_out])).T
 

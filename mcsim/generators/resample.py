@@ -12,6 +12,7 @@ from mcsim.datafile.columns import read_columns
 from mcsim.errors import ParameterError
 from mcsim.generators.contamination import Count, Fraction, choose_outliers
 from mcsim.methods.columns import median_and_unit
+from mcsim.methods.inputs import warn
 from mcsim.methods.quantiles import normal
 
 Contamination = Literal[
@@ -23,12 +24,13 @@ _CLIPPED = 5.0
 
 
 class _Table(NamedTuple):
-    """The predictors and then the responses in `rows`, and the sizes of a shift of 1."""
+    """The predictors and then the responses in `rows`, a shift of 1, and the reader's notes."""
 
     rows: Floats
     names: tuple[str, ...]
     deviations: Floats
     main_step: Floats
+    notes: tuple[str, ...]
 
 
 def resample(
@@ -74,6 +76,8 @@ def resample(
     version = (file.stat().st_mtime_ns, file.stat().st_size) if file.is_file() else None
     chosen = (_names(names) for names in (response, predictors, exclude))
     table = _read(file, version, *chosen, drop_missing, sheet, decimal, encoding)
+    for note in table.notes:
+        warn(f"{file.name}: {note}")
     total, p = len(table.rows), len(table.names)
     tested = max(int(test_fraction * total + 0.5), 1)
     if tested == total:
@@ -141,4 +145,5 @@ def _read(
     _, lengths, axes = np.linalg.svd(x - x.mean(axis=0), full_matrices=False)
     # The sign of a singular vector is arbitrary, and may differ between machines.
     axis = axes[0] * np.sign(axes[0, abs(axes[0]).argmax()])
-    return _Table(rows, read.predictors, deviations, axis * lengths[0] / np.sqrt(len(rows) - 1))
+    main_step = axis * lengths[0] / np.sqrt(len(rows) - 1)
+    return _Table(rows, read.predictors, deviations, main_step, read.notes)

@@ -56,6 +56,19 @@ def test_bad_cells_are_repaired_where_that_helps(command, record, spectra):
     assert error < 1.2 * clean["cv_rmse"]["pls"]["all"] < found["cv_rmse_without_repair"]["all"] / 2
     assert "Map of the repaired cells" in Path("page.html").read_text(encoding="utf-8")
     assert not record(table, *THREE, "--no-repair-cells")["replaced_cells"]
+    vouched = record(table, *THREE, "--repair-cells", "--keep-rows", "1-10")["replaced_cells"]
+    assert {cell["row"] for cell in vouched} == set(range(11, 61, 2))
+
+
+def test_intervals_allow_for_a_choice_of_components_on_few_rows(command, record, spectra):
+    table = spectra(20)
+    X, y = table.drop(columns="y"), table["y"]
+    found = record(table, "--method", "pls", "--out", "rows.csv")
+    model = PLS("cv").fit(X, y)
+    errors = model.model_.errors_when_new
+    assert np.sqrt(np.mean(errors**2)) == pytest.approx(found["cv_rmse"]["pls"]["all"])
+    limits = pd.read_csv("rows.csv")[["y_low", "y_high"]]
+    np.testing.assert_allclose(model.predict_interval(X), limits)
 
 
 def test_a_test_table_is_scored_by_the_definitions(record, spectra):
@@ -100,6 +113,8 @@ def test_the_account_names_a_lost_end_and_passes_over_strays(command, record):
     assert f"'x' the slope {np.polyfit(x, table['y'] + 5 * (x > 8), 1)[0]:.3g} in place" in said
     out = command("fit", "data.csv", "--response", "y", "--method", "mm")[1]
     assert out.index("Take care: the fit sets aside") < out.index("Cross-validated")
+    typos = table.assign(y=table["y"] + 50 * (np.arange(60) % 15 == 7))
+    assert not record(typos, "--method", "mm")["warnings"]
     scattered = table.assign(y=table["y"] + 5 * (np.arange(60) % 5 == 2))
     assert "of the 60 rows (2" in record(scattered, "--method", "mm")["warnings"][0]
 

@@ -54,6 +54,16 @@ def test_a_model_of_the_first_format_still_predicts(command, name):
         (lambda text: text.replace('"log"', '"eval"'), "no function 'eval'"),
         (lambda text: text.replace('"cutoffs": {', '"other": {'), "lacks 'cutoffs'"),
         (lambda text: json.dumps(json.loads(text) | {"intercept": [1, 2]}), "damaged"),
+        (lambda text: text.replace('"mcsim_model": 1', '"mcsim_model": true'), "no saved model"),
+        (lambda text: text.replace('"size": ', '"size": -'), "'errors' are impossible"),
+        (lambda text: text.replace('"score": ', '"score": NaN, "was": '), "a number is missing"),
+        (lambda text: text.replace('"score": ', f'"score": {10**400}, "was": '), "too large"),
+        (lambda text: text.replace('"level": "', '"level": "far '), "has no level 'far "),
+        (lambda text: json.dumps(json.loads(text) | {"replaces_cells": "no"}), "nor false"),
+        (
+            lambda text: json.dumps(json.loads(text) | {"cells": None, "fills_cells": True}),
+            "'cells'",
+        ),
     ],
 )
 def test_a_damaged_model_is_refused(command, damage, cause):
@@ -61,6 +71,22 @@ def test_a_damaged_model_is_refused(command, damage, cause):
     status, out, err = command("predict", "model.json", str(MODELS / "rows.csv"))
     assert (status, out) == (2, "")
     assert cause in err
+
+
+@pytest.mark.parametrize(("part", "value"), [("centre", None), ("scale", 0), ("noise", -1)])
+def test_a_damaged_model_of_the_cells_is_refused(command, part, value):
+    record = json.loads((MODELS / "format1_spectra.json").read_text())
+    record["cells"][part][0] = value
+    Path("model.json").write_text(json.dumps(record))
+    assert "'cells' are impossible" in command("predict", "model.json", str(MODELS / "rows.csv"))[2]
+
+
+def test_planned_rows_are_predicted_though_they_add_up(command, record, spectra):
+    table = spectra(12)[["1150", "1220", "y"]].set_axis(["a", "b", "y"], axis=1)
+    record(table, "--method", "ols", "--save", "model.json")
+    for last, count in ("high", 3), ("Total", 2):
+        Path("new.csv").write_text(f"plan,a,b\nlow,50,300\nmiddle,100,600\n{last},150,900\n")
+        assert len(command("predict", "model.json", "new.csv")[1].splitlines()) == 1 + count
 
 
 def test_predicting_loads_numpy_alone():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import mcsim
-from mcsim.errors import InputError, ParameterError
+from mcsim.errors import DataWarning, InputError, ParameterError
 from mcsim.generators.resample import resample
 
 DEVIATIONS = np.array([10, 1, 3])
@@ -23,6 +23,12 @@ def draw(rows, tmp_path):
     file = save(tmp_path / "table.csv", rows)
     given = {"file": file, "response": "y"}
     return lambda **parameters: resample(np.random.default_rng(1), **given | parameters)
+
+
+def test_what_the_reader_skipped_is_passed_on(rows, draw, tmp_path):
+    file = save(tmp_path / "totals.csv", np.vstack([rows[:20], rows[:20].sum(axis=0)]))
+    with pytest.warns(DataWarning, match="totals.csv: skipped .* row 21"):
+        assert len(draw(file=file).y) == 15
 
 
 def test_every_row_is_used_once_and_whole(rows, draw):

@@ -62,15 +62,17 @@ class CellModel(NamedTuple):
     high: Floats
     most_cells: int
 
-    def repair(self, X: Floats, *, replace: bool = True) -> Repair:
+    def repair(self, X: Floats, *, replace: bool | Flags = True) -> Repair:
         """Fill the NaN cells of (n, p) `X` and, if `replace`, replace its deviating cells.
 
-        Every other cell keeps its bits, and no row's result depends on another row.
+        `replace` may also be given row by row. Every other cell keeps its bits, and no row's
+        result depends on another row.
         """
         refuse_infinite(X)
         repaired, missing = np.array(X, float), np.isnan(X)
         replaced = np.zeros_like(missing)
-        wanted = np.flatnonzero(missing.any(axis=1) | replace)
+        replacing = np.broadcast_to(replace, len(X))
+        wanted = np.flatnonzero(missing.any(axis=1) | replacing)
         p, k = self.loadings.shape
         step = max(_FEWEST_BLOCK_ROWS, _BLOCK_VALUES // max(p, k * k))
         for start in range(0, len(wanted), step):
@@ -81,7 +83,7 @@ class CellModel(NamedTuple):
             others = repaired[rows][:, ~self.judged]
             usable[:, ~self.judged] = (self.low <= others) & (others <= self.high)
             deviating = self._search(Z, usable)
-            replaced[rows] = deviating & replace
+            replaced[rows] = deviating & replacing[rows, None]
             changed = missing[rows] | replaced[rows]
             some = changed.any(axis=1)
             expected = self._expect(Z[some], (usable & ~deviating)[some])
@@ -121,6 +123,18 @@ class CellModel(NamedTuple):
             has_room = (seen & ~kept).sum(axis=1) < _SEARCH_DEPTH * self.most_cells
             rows = rows[far.any(axis=1) & has_room]
         return deviating
+
+    def is_sound(self, p: int) -> bool:
+        """Whether these could be the parts of a model of `p` columns."""
+        judged = np.count_nonzero(self.judged)
+        shapes = [(p,), (p,), (p,), (p, self.loadings.shape[-1]), (p,), (p,)]
+        shapes += [(judged,), (p - judged,), (p - judged,), ()]
+        return (
+            [np.asarray(part).shape for part in self] == shapes
+            and all(np.isfinite(part).all() for part in self)
+            and all((part > 0).all() for part in (self.scale, self.noise, self.cutoffs))
+            and self.most_cells >= 0
+        )
 
     def to_data(self) -> dict[str, Any]:
         """Lists and finite numbers, for JSON."""

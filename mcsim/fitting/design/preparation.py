@@ -36,13 +36,16 @@ class Preparation(NamedTuple):
     preprocessing: Preprocessing
     spectrum: Flags
 
-    def apply(self, X: Floats, rows: Integers) -> Floats:
+    def apply(self, X: Floats, rows: Integers, kept: Flags | None = None) -> Floats:
         """The rows, repaired and preprocessed. `rows` numbers them for messages."""
-        return self.preprocess(self.repair(X).X, rows)
+        return self.preprocess(self.repair(X, kept).X, rows)
 
-    def repair(self, X: Floats) -> Repair:
-        """The first step alone."""
-        return _repaired(self.cells, X, self.replace)
+    def repair(self, X: Floats, kept: Flags | None = None) -> Repair:
+        """The first step alone. No cell is replaced in the rows that the user has `kept`."""
+        if self.cells is None:
+            none = np.broadcast_to(False, X.shape)
+            return Repair(X, none, none)
+        return self.cells.repair(X, replace=self.replace if kept is None else self.replace & ~kept)
 
     def preprocess(self, X: Floats, rows: Integers) -> Floats:
         """The second step alone."""
@@ -72,21 +75,21 @@ class Recipe(NamedTuple):
     fill: bool = False
     replace: bool = False
 
-    def learn(self, X: Floats, rows: Integers) -> Preparation:
+    def learn(self, X: Floats, rows: Integers, kept: Flags | None = None) -> Preparation:
         """The preparation that these training rows give."""
         cells = None
         if self.fill or self.replace:
             from mcsim.fitting.design.cells_learning import learn_cells
 
             cells = learn_cells(X, exempt=~self.plain)
-        steps = Preprocessing((), ())
-        if self.steps:
-            spectra = _repaired(cells, X, self.replace).X[:, self.spectrum]
-            try:
-                steps = learn_preprocessing(self.steps, spectra)
-            except UnusableSpectrumError as error:
-                raise _in_row(error, rows) from None
-        return Preparation(cells, self.replace, steps, self.spectrum)
+        repair = Preparation(cells, self.replace, Preprocessing((), ()), self.spectrum)
+        if not self.steps:
+            return repair
+        spectra = repair.repair(X, kept).X[:, self.spectrum]
+        try:
+            return repair._replace(preprocessing=learn_preprocessing(self.steps, spectra))
+        except UnusableSpectrumError as error:
+            raise _in_row(error, rows) from None
 
 
 def spectrum_among(names: Sequence[str], plain: Flags) -> Flags:
@@ -96,13 +99,6 @@ def spectrum_among(names: Sequence[str], plain: Flags) -> Flags:
         if 2 * count > np.count_nonzero(plain):
             return plain & (forms == form)
     return plain
-
-
-def _repaired(cells: CellModel | None, X: Floats, replace: bool) -> Repair:
-    if cells is None:
-        none = np.broadcast_to(False, X.shape)
-        return Repair(X, none, none)
-    return cells.repair(X, replace=replace)
 
 
 def _in_row(error: UnusableSpectrumError, rows: Integers) -> InputError:

@@ -13,6 +13,8 @@ _LARGE_SHARE = 0.15
 _FEWEST_ROWS, _LEAST_SHARE = 4, 0.05
 # An end of a variable starts at this quantile of the kept rows, and is lost with this share.
 _END, _MOST = 0.98, 0.75
+# Rows are expected at an end of the response if their predictions pass this quantile of the rest.
+_EXPECTED = 0.75
 # A cluster's mean lies this many of its and the other rows' deviations from theirs.
 _APART = 2.0
 
@@ -25,12 +27,14 @@ def account(model: Model, classical: Callable[[], Model]) -> str | None:
     fewest = max(_FEWEST_ROWS, _LEAST_SHARE * n)
     if not fewest <= count < n:
         return None
-    where = _lost_end(X, model.predictors, aside, fewest)
+    where, large = _lost_end(X, model.predictors, aside, fewest), count >= _LARGE_SHARE * n
+    # Mistyped responses lie at an end too, but their predictors do not put them there.
+    predicted = None if large else model.predict(X)
     if _is_cluster(X, aside):
         where = f"a cluster apart from the rest in the predictors{where and ', with '}{where}"
-    elif where := where or _lost_end(Y, model.responses, aside, fewest):
+    elif where := where or _lost_end(Y, model.responses, aside, fewest, predicted):
         where = f"among them {where}"
-    elif count < _LARGE_SHARE * n:
+    elif not large:
         return None
     return (
         f"the fit sets aside {count:,} of the {n:,} rows ({count / n:.0%}){where and ': '}{where}. "
@@ -39,13 +43,27 @@ def account(model: Model, classical: Callable[[], Model]) -> str | None:
     )
 
 
-def _lost_end(values: Floats, names: Sequence[str], aside: Flags, fewest: float) -> str:
-    """The end of a variable that loses most rows, if it loses most of its own."""
+def _lost_end(
+    values: Floats,
+    names: Sequence[str],
+    aside: Flags,
+    fewest: float,
+    predicted: Floats | None = None,
+) -> str:
+    """The end of a variable that loses most rows, if it loses most of its own.
+
+    With `predicted` values, an end counts only if most of its lost rows are expected there.
+    """
     both_ways = np.hstack([values, -values])
     kept = both_ways[~aside]
     rank = int(_END * len(kept))
     edges = np.partition(kept, rank, axis=0)[rank]
-    lost = np.count_nonzero(both_ways[aside] > edges, axis=0)
+    at_end = both_ways[aside] > edges
+    lost = np.count_nonzero(at_end, axis=0)
+    if predicted is not None:
+        predicted = np.hstack([predicted, -predicted])
+        expected = predicted[aside] > np.quantile(predicted[~aside], _EXPECTED, axis=0)
+        lost *= np.count_nonzero(at_end & expected, axis=0) >= _MOST * lost
     beyond = lost + np.count_nonzero(kept > edges, axis=0)
     end = int((lost * (lost >= _MOST * beyond)).argmax())
     if lost[end] < max(fewest, _MOST * beyond[end]):
