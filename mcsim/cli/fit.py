@@ -9,10 +9,12 @@ from typer import Option
 
 from mcsim.cli import fit_options as options
 from mcsim.cli.assignments import assignments
+from mcsim.cli.collector import collecting_seldom
 from mcsim.cli.fit_outputs import check_outputs
 from mcsim.errors import InputError
 
 
+@collecting_seldom()
 def fit(
     data: options.Data,
     response: Annotated[

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
 from mcsim.contracts import Floats
 from mcsim.errors import InputError
@@ -119,7 +119,14 @@ def cross_validation(
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.set(xlabel="components", ylabel="cross-validated RMSE")
     highest = max(errors.max(), *(marks or {}).values(), 0)
-    axes.set(xlim=(0.5, len(errors) + 0.5), ylim=(0, 1.1 * highest or 1))
+    axes.set_xlim(0.5, len(errors) + 0.5)
+    # The error on all rows includes the outliers', and would press the curve flat.
+    if highest > 3 * errors.max() and errors.min() > 0:
+        axes.set_yscale("log")
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 3)))
+        axes.yaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
+    else:
+        axes.set_ylim(0, 1.1 * highest or 1)
     axes.grid(axis="y")
     style.legend(figure, entries, loc="outside lower center", ncols=2)
     return figure

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import FixedLocator, StrMethodFormatter
 
-from mcsim.contracts import Floats
+from mcsim.contracts import Flags, Floats
 from mcsim.errors import InputError
 from mcsim.fitting.model import Model
 from mcsim.fitting.report.drawing import (
@@ -105,10 +105,17 @@ def residuals(model: Model, labels: Sequence[object]) -> style.Figure:
     for j, axes in enumerate(all_axes):
         x, errors = found.fitted[:, j], found.observed[:, j] - found.fitted[:, j]
         axes.set(xlabel=style.literal(f"fitted {model.responses[j]:.40}"), ylabel="residual")
+        _distance_axis(axes.set_yscale, axes.yaxis, errors, _usual_reach(errors, found.outliers))
         axes.axhline(0, color=style.INK, linewidth=0.7)
         scatter(axes, found.classes, x, errors, abs(errors) * found.outliers, labels)
     class_legend(figure, found.classes)
     return figure
+
+
+def _usual_reach(errors: Floats, flagged: Flags) -> float:
+    """The largest error of the unflagged rows; 0 if that is only rounding, as in an exact fit."""
+    reach = float(abs(errors[~flagged]).max(initial=0))
+    return reach if reach > 1e-6 * abs(errors).max() else 0.0
 
 
 def scores(model: Model, labels: Sequence[object]) -> style.Figure:
