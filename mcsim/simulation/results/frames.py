@@ -21,7 +21,7 @@ from mcsim.simulation.results.subclasses import Dataset
 LEAST_FILLED = 0.02
 _RESERVED = ("method", "estimator", "replicate", "estimand", "metric", "condition")
 _NO_ESTIMATE = "the imported table has no finite estimate"
-_BOUNDS = {"se": (0, math.inf), "df": (0, math.inf), "p_value": (0, 1)}
+_BOUNDS = {"se": (0, math.inf), "degrees_of_freedom": (0, math.inf), "p_value": (0, 1)}
 
 
 def from_frame(

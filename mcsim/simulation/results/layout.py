@@ -13,7 +13,8 @@ for each listed parameter; in memory these form a MultiIndex. Over all those dim
 - `metric_message`, if a metric itself failed anywhere: like `message`, with the further dimension
   "failed_metric". Such a failure leaves the status a success, and that metric NaN;
 - with estimands, the `ESTIMAND_VARIABLES`, with the further last dimension "estimand". NaN is "not
-  given": `low`, `high` and `p_value` hold only the method's own values, and NaN `df` means normal.
+  given": `low`, `high` and `p_value` hold only the method's own values. Intervals are
+  normal where `degrees_of_freedom` is NaN.
   Only that dimension tells them from metrics of the same names.
 
 `sampling_fault`, over the factor dimensions, holds a `Sampling`; it is absent where all are sound.
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 2
 BOOKKEEPING = ("seconds", "status", "message")
-ESTIMAND_VARIABLES = ("estimate", "se", "df", "low", "high", "p_value", "truth")
+ESTIMAND_VARIABLES = ("estimate", "se", "degrees_of_freedom", "low", "high", "p_value", "truth")
 NOT_CONVERGED = "the fit did not converge"
 # The attribute `study` of results that were not run here.
 IMPORTED = "# Imported from a table."

@@ -26,7 +26,7 @@ class Replicates:
 
     estimate: Floats
     se: Floats
-    df: Floats
+    degrees_of_freedom: Floats
     low: Floats
     high: Floats
     p_value: Floats
@@ -78,7 +78,7 @@ class Replicates:
     @cached_property
     def interval(self) -> tuple[Floats, Floats]:
         """The method's own limits, or else those from its standard error."""
-        reach = self.se * _quantile(self.df, (1 + self.level) / 2)
+        reach = self.se * _quantile(self.degrees_of_freedom, (1 + self.level) / 2)
         low, high = self.estimate - reach, self.estimate + reach
         np.copyto(low, self.low, where=self.present & ~np.isnan(self.low))
         np.copyto(high, self.high, where=self.present & ~np.isnan(self.high))
@@ -91,11 +91,13 @@ class Replicates:
         return ~(np.isnan(low) | np.isnan(high))
 
     def given(self, name: str) -> Floats:
-        """A variable where there is an estimate, with the limits and `df` that are implied."""
+        """A variable where there is an estimate, with the limits and freedom that are implied."""
         if name in ("low", "high"):
             return self.interval[name == "high"]
         values = (
-            np.where(np.isnan(self.df), np.inf, self.df) if name == "df" else getattr(self, name)
+            np.where(np.isnan(self.degrees_of_freedom), np.inf, self.degrees_of_freedom)
+            if name == "degrees_of_freedom"
+            else getattr(self, name)
         )
         return np.where(self.present, values, np.nan)
 

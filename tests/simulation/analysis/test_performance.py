@@ -51,7 +51,7 @@ def test_every_measure_equals_its_definition_where_fits_and_standard_errors_are_
     t, s = rng.normal(0.7, 0.4, (2, 60)), rng.uniform(0.2, 0.5, (2, 60))
     df = rng.integers(3, 30, (2, 60))
     t[:, :4], s[1, 2:9] = np.nan, np.nan
-    results = estimated(t, se=s, df=df, truth=0.5)
+    results = estimated(t, se=s, degrees_of_freedom=df, truth=0.5)
     base, own, sure, s = t[0, 4:], t[1, 4:], t[1, 9:], s[1, 9:]
     reach, model_se = stats.t.ppf(0.95, df[1, 9:]) * s, np.sqrt(np.mean(s**2))
     expected = {

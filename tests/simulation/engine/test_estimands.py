@@ -112,7 +112,7 @@ def test_a_listed_design_holds_only_its_conditions(listed):
     x = truth + 3 * rng.standard_normal(8)
     for each in results, mcsim.open_results(listed.out):
         fit = each.sel(n=8, centre=2, scale=3, estimator="t", replicate=4, estimand="mean")
-        assert [fit.estimate, fit.se, fit.df, fit.truth] == pytest.approx(
+        assert [fit.estimate, fit.se, fit.degrees_of_freedom, fit.truth] == pytest.approx(
             [x.mean(), stats.sem(x), 7, truth]
         )
     assert xr.load_dataset(listed.out).n.values.tolist() == [3, 8, 8]
@@ -183,7 +183,7 @@ def test_coverage_aims_at_its_level():
     [
         ({"se": np.ones(3)}, ["se"], "no se is stored"),
         ({"se": {"A": 1}}, ["se"], "se is given for 'A'"),
-        ({"df": 0}, ["se", "df"], "df is not positive"),
+        ({"df": 0}, ["se", "degrees_of_freedom"], "df is not positive"),
         ({"low": 3}, ["low", "high"], "low is above high"),
         ({"p": -0.1}, ["p_value"], "no probability"),
     ],
@@ -194,6 +194,6 @@ def test_a_faulty_part_is_left_out_with_a_warning_and_the_rest_is_kept(given, lo
     methods = {"m": lambda sample, rng: found}
     study = mcsim.Study(seed=1, replicates=1, estimands=["a"], data=data, methods=methods)
     results = mcsim.run(study, jobs=1)
-    names = "estimate", "se", "df", "low", "high", "p_value"
+    names = "estimate", "se", "degrees_of_freedom", "low", "high", "p_value"
     assert [name for name in names if results[name].isnull().all()] == lost
     assert message in results.attrs["messages"]

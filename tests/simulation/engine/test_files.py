@@ -84,7 +84,7 @@ def test_format_2_opens_whole():
     fit = results.sel(n=4, centre=1.5, scale=0, estimator="moyenne é", replicate=0)
     np.testing.assert_array_equal(fit.estimate, [1.5, 0])
     np.testing.assert_array_equal(fit.truth, [1.5, 0])
-    np.testing.assert_array_equal(fit.df, [3, 3])
+    np.testing.assert_array_equal(fit.degrees_of_freedom, [3, 3])
     assert messages(results)[fit.metric_message.item()].startswith("ZeroDivisionError")
     assert results.sampling_fault.values.tolist() == [[1, 0], [1, 0]]
     assert (results.status.sel(n=9, estimator="small") == Status.EXCLUDED).all()

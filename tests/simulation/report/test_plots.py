@@ -175,7 +175,9 @@ def test_a_proportion_is_a_point_with_its_interval_and_target(kind):
 
 
 def test_a_zip_plot_ranks_the_intervals_and_colours_the_misses():
-    results = estimated([[5.5, 2, 4, np.nan]], se=[1, 1, 0.25, 1], df=np.inf, truth=5)
+    results = estimated(
+        [[5.5, 2, 4, np.nan]], se=[1, 1, 0.25, 1], degrees_of_freedom=np.inf, truth=5
+    )
     figure = mcsim.plot(results, kind="zip")
     lines = figure.axes[0].collections[0]
     assert [each[:, 0].mean() for each in lines.get_segments()] == pytest.approx([0.5, -3, -1])
