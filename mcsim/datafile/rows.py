@@ -86,6 +86,12 @@ def text_rows(lines: Iterator[str], expected: Collection[str]) -> tuple[Iterator
             return Likeness()
 
     separator = max(_SEPARATORS, key=likeness)
+    # Spaces are never taken for the separator, since a title's words would pass for the names.
+    if likeness(separator).filled <= 1 and likeness(" ").found > likeness(separator).found:
+        raise InputError(
+            "its cells seem to be parted by spaces. Save it with commas, semicolons or tabs "
+            "between them, as R's write.csv does"
+        )
     return _split(chain(head, lines), separator), separator
 
 

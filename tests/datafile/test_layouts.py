@@ -112,3 +112,9 @@ def test_columns_that_name_the_rows_are_no_predictors(read):
     assert (found.label, found.predictors) == ("batch", ("cement", "water", "days"))
     assert "'id' counts the rows" in found.notes[1]
     assert read(text, ["y"], ["id,days"], infer=True).predictors == ("id", "days")
+
+
+@pytest.mark.parametrize("text", ['"x" "y"\n"1" 2 3.5\n"2" 4 1\n', "x y\n2 3.5\n4 1\n"])
+def test_cells_parted_by_spaces_are_refused_as_such(read, text):
+    with pytest.raises(InputError, match="parted by spaces"):
+        read(text)
