@@ -151,7 +151,7 @@ def r_squared(model: Model) -> Floats:
             errors = (found.observed - found.fitted)[used]
             return 1 - np.average(errors**2, axis=0, weights=weights) / variance(found.observed)
         spent = 1 if model.components else 1 + np.count_nonzero(model.coef, axis=0)
-        unexplained = scales(model) ** 2 * (1 - spent / len(used))
+        unexplained = scales(model) ** 2 * (1 - spent / len(model.data.counted))
         return variance(found.fitted) / (variance(found.fitted) + unexplained)
 
 

@@ -191,8 +191,7 @@ class Model:
     def predictor(self) -> Predictor:
         """The model for new rows."""
         own, (ruler, _) = self.diagnostics, self._ruler
-        weights = self.data.weights
-        rows = np.arange(len(own.fitted)) if weights is None else np.flatnonzero(weights)
+        rows = self.data.counted
         errors = self.errors_when_new[rows]
         orthogonal = (own.orthogonal_distance + self.refits.orthogonal)[rows]
         kinds = ~own.outliers[rows], None if self.data.groups is None else self.data.groups[rows]

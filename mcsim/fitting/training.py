@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from mcsim.contracts import Flags, Floats, Integers
 
 
@@ -23,6 +25,11 @@ class Training(NamedTuple):
     groups: Integers | None = None
     weights: Floats | None = None
     kept: Flags | None = None
+
+    @property
+    def counted(self) -> Integers:
+        """The positions of the rows whose weight is not 0."""
+        return np.arange(len(self.Y)) if self.weights is None else np.flatnonzero(self.weights)
 
     def only(self, rows: Flags | Integers) -> "Training":
         """These rows."""

@@ -117,3 +117,10 @@ def test_faults_do_not_widen_a_robust_interval_but_extrapolation_does():
     near, far = np.ptp(MM().fit(X, y).predict_interval([[0, 0], [40, 0]]), axis=1)
     assert near == pytest.approx(2 * 1.96, 0.12)
     assert far / near == pytest.approx(np.sqrt(1 + 40**2 / 340), 0.12)
+
+
+def test_the_summary_counts_no_row_of_weight_zero():
+    rng = np.random.default_rng(11)
+    X, y = rng.normal(size=(40, 2)), rng.normal(size=40)
+    weighted = OLS().fit(X, y, sample_weight=np.arange(40) >= 8)
+    assert weighted.summary() == OLS().fit(X[8:], y[8:]).summary()

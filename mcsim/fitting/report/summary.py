@@ -107,7 +107,7 @@ def _note(model: Model, response: int, shortened: bool) -> str:
     scale, r2 = inference.scales(model)[response], inference.r_squared(model)[response]
     note = (
         f"Residual scale {significant(scale, 4)}, {'robust ' * model.robust}R² "
-        f"{'n/a' if np.isnan(r2) else f'{r2:.4f}'}, {len(model.used):,} rows."
+        f"{'n/a' if np.isnan(r2) else f'{r2:.4f}'}, {len(model.data.counted):,} rows."
     )
     if fit := model.components:
         note += " The errors and intervals are the jackknife's."
