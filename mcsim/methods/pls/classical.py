@@ -66,9 +66,8 @@ def classical_fit(rows: Rows, count: int, scale: bool) -> PLSFit:
         center, divisor = centre(factor), n - 1.0
     else:
         center, factor = weighted_factor(factor, rows.weights)
-        # Weights count rows, unless they are in a unit so small that they sum to no sample.
-        total = rows.weights.sum()
-        divisor = total - min(1.0, total / 2)
+        # Only the weights' ratios matter, so the rows that have any are what is counted.
+        divisor = rows.weights.sum() * (1 - 1 / max(np.count_nonzero(rows.weights), 2))
     if not scale:
         (fit,) = simpls_fits(factor, divisor, center, rows.p, (count,), n)
     else:

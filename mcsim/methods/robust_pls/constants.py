@@ -71,8 +71,9 @@ OVERALL_GAIN = 1.1
 # If the other rows' variances are unequal with this squared t value, a harmful group is more
 # likely the wide end of their fan, and stays. The further off it lies, the more that takes.
 FAN = 8.0
-# Any group leaves if four fifths of it lie this many deviations off the others' plane.
-APART = 6.0
+# Any group leaves if four fifths of it lie this many deviations off the others' plane. Below
+# the second figure it may be the tail of their own errors.
+APART, DETACHED = 6.0, 3.5
 
 # --- Step 4: curvature
 # The relation is curved if quadratic terms divide the kept rows' squared error by this much.

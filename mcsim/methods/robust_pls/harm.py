@@ -59,6 +59,10 @@ def case_against(table: Table, before: Weighing, after: Weighing) -> float:
         # Losing near rows too lowers the others' errors, but makes no better case.
         return 1 + harm * (np.count_nonzero(distances > apart) / len(distances)) ** 2
 
+    if apartness < (constants.DETACHED / constants.APART) ** 2:
+        # Cutting off a skewed tail moves the intercept, so here only the slopes count.
+        errors = _centred(errors[0], after.weights), _centred(errors[1], after.weights)
+        harm = error_ratio(*errors, after.weights)
     share = np.maximum(before.weights - after.weights, 0.0).sum() / len(after.weights)
     doubt = constants.HARM_PER_SHARE * share * (1 - apartness)
     needed = max(constants.LEAST_HARM, luck * math.exp(doubt))
@@ -87,8 +91,12 @@ def _keeps_majority(table: Table, weighing: Weighing) -> bool:
 
 def _unexplained(table: Table, weighing: Weighing) -> Floats:
     responses, weights = table.responses, weighing.weights
-    variation = (responses - (responses @ weights / weights.sum())[:, None]) ** 2 @ weights
+    variation = _centred(responses, weights) ** 2 @ weights
     return (weighing.prediction.errors**2 @ weights + EXACT) / (variation + EXACT)
+
+
+def _centred(values: Floats, weights: Floats) -> Floats:
+    return values - (values @ weights / weights.sum())[:, None]
 
 
 def _mean_ratio(first: Floats, second: Floats) -> float:

@@ -315,12 +315,13 @@ def case_against(data, before, after):
     apartness = gone[len(gone) // 5] / (data.Y.shape[1] * c.APART**2 * luck(after))
     if apartness > 1:
         return 1 + harm * np.mean(gone > gone[len(gone) // 5] / apartness) ** 2
-    if (
-        not after.is_cluster
-        or after.unevenness * (1 - apartness) > c.FAN
-        or paired_t(before.errors, after.errors, after.weights) <= c.HARM_T
-    ):
+    errors = before.errors, after.errors
+    if apartness < (c.DETACHED / c.APART) ** 2:
+        errors = [each - np.average(each, 0, after.weights) for each in errors]
+    is_fan = after.unevenness * (1 - apartness) > c.FAN
+    if not after.is_cluster or is_fan or paired_t(*errors, after.weights) <= c.HARM_T:
         return 0
+    harm = ratio(*errors, after.weights)
     first, second = (
         ratio(fit.errors, data.Y - np.average(data.Y, 0, fit.weights), fit.weights)
         for fit in (before, after)

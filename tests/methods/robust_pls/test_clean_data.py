@@ -42,6 +42,7 @@ def noise(rng, X):
 CLEAN = {
     "gamma noise": (lambda r: uniform(r, 1000), lambda r, X: X.sum(1) * r.gamma(1, 1, len(X))),
     "lognormal noise": (uniform, lambda r, X: X.sum(1) * r.lognormal(0, 0.5, len(X))),
+    "skewed noise": (uniform, lambda r, X: X.sum(1) + r.exponential(1, len(X))),
     "a fan": (uniform, lambda r, X: X.sum(1) + X[:, 0] * noise(r, X)),
     "a precise curve": (uniform, lambda r, X: X.sum(1) + X[:, 0] ** 2 / 10 + noise(r, X) / 10),
     "an interaction": (uniform, lambda r, X: X.sum(1) + X[:, 0] * X[:, 1] / 5 + noise(r, X) / 10),
