@@ -29,9 +29,11 @@ GAP, NOISE_AXES, FLAT = 2.5, 3, 1.5
 # Off a clear subspace means this many deviations out, of the distances' 2/3 powers. Its core is
 # grown to `NEAR` deviations, since the tightest half of any data is too tight.
 OFF, NEAR = 3.5, 2.5
-# Without a clear subspace, it means this many times the typical distance, and holds only if at
-# most `RARE` of the rows lie half as far out. More would be a second population.
-FAR_OFF, RARE = 6.0, 0.2
+# Without a clear subspace, it means this many times the typical distance from the given number of
+# axes, or the second figure from a plane, which only stands in for them.
+FAR_OFF, FAR_OFF_PLANE = 4.0, 6.0
+# That holds only if at most this share lie that many times as far off. More are a population.
+RARE, WELL_OFF = 0.25, 3.0
 
 # --- Step 2: weights
 # The outliers' Cauchy law has this many times the scale of the other rows' errors.
@@ -81,7 +83,7 @@ CURVED = 1.5
 
 # --- Step 5: the fit
 # Scaling must divide the squared error by this much, or the user's own units stand.
-SCALING_GAIN = 2.0
+SCALING_GAIN = 1.5
 # Trailing axes are dropped as noise from this gap on, unless they help with this t value.
 NOISE_GAP, NOISE_T = 1.1, 2.0
 # A row with less weight is flagged.

@@ -68,8 +68,8 @@ def off_subspace(table: Table, searched: Integers, count: int | None) -> Flags:
         # Along few axes, the median distance is well below the root mean square.
         axes = len(x) - rank
         ratios = (best.powers / best.usual) ** 1.5 * math.sqrt(chi_square(axes, 0.5) / axes)
-        is_rare = np.count_nonzero(ratios > constants.FAR_OFF / 2) <= constants.RARE * n
-        off = (ratios > constants.FAR_OFF) & is_rare
+        is_rare = np.count_nonzero(ratios > constants.WELL_OFF) <= constants.RARE * n
+        off = (ratios > (constants.FAR_OFF if count else constants.FAR_OFF_PLANE)) & is_rare
     if len(table.minorities):
         # A category with predictors of its own is a known population, and its dummy needs it.
         sizes, lost = table.minorities.sum(axis=1), (table.minorities & off).sum(axis=1)

@@ -31,4 +31,4 @@ def needs_scaling(rows: Rows, weights: Floats, count: int | None) -> bool:
     unscaled, scaled = (
         classical_fit(rows, count, scale).residual_scatter.diagonal() for scale in (False, True)
     )
-    return bool((unscaled > constants.SCALING_GAIN * scaled).any()) and not are_spectra(x)
+    return bool(np.mean(unscaled / scaled) > constants.SCALING_GAIN) and not are_spectra(x)

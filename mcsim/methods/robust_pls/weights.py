@@ -52,7 +52,7 @@ def reweigh(
     """From these `weights`, predict and weigh in turn until the weights settle.
 
     The errors are Student's t, with a share of Cauchy outliers. The `suspects` have a share of
-    their own, which may be all. `spreads` replace those of the prediction.
+    their own, which may be all, and a Cauchy law as wide as their errors are. `spreads` replace those of the prediction.
     """
     suspects = np.zeros(len(weights)) if suspects is None else suspects
     shares = np.array([constants.FIRST_SHARE, 1 - constants.FIRST_SHARE])
@@ -81,15 +81,19 @@ def _chances(
     distances: Floats, q: int, weights: Floats, usable: Flags, suspects: Floats, shares: Floats
 ) -> tuple[Floats, float]:
     """The new weights and their largest change. Updates the two `shares` of outliers."""
-    n, freedom = len(distances), 0.0
+    n, freedom, size, logs = len(distances), 0.0, 1e-9, 0.0
     for i in range(n):
         freedom += constants.FREEDOM_PER_ROW * weights[i]
-    freedom, wide = max(freedom, 1.0), constants.CAUCHY_SCALE**2
-    constant = _log_constant(q, freedom) - _log_constant(q, 1.0) + q / 2 * math.log(wide)
+        if usable[i] and suspects[i] > 0:
+            size, logs = size + suspects[i], logs + suspects[i] * math.log(1 + distances[i] / q)
+    freedom, usual = max(freedom, 1.0), constants.CAUCHY_SCALE**2
+    excess = max(math.exp(logs / size) - usual, 0.0)
+    constant = _log_constant(q, freedom) - _log_constant(q, 1.0)
     chances, change = np.empty(n), 0.0
     others = outlying = group = lost = 1e-9
     for i in range(n):
-        exponent = constant + (q + 1) / 2 * math.log(1 + distances[i] / wide)
+        wide = usual + suspects[i] * excess
+        exponent = constant + ((q + 1) * math.log(wide + distances[i]) - math.log(wide)) / 2
         exponent -= (q + freedom) / 2 * math.log(1 + distances[i] / freedom)
         share = shares[0] + suspects[i] * (shares[1] - shares[0])
         regular = (1 - share) * math.exp(exponent)

@@ -163,7 +163,7 @@ def off_subspace(data, rank):
         return best.powers > best.usual + c.OFF * best.spread
     axes = x.shape[1] - rank
     ratios = (found[0].powers / found[0].usual) ** 1.5 * np.sqrt(stats.chi2.median(axes) / axes)
-    return (ratios > c.FAR_OFF) & (np.mean(ratios > c.FAR_OFF / 2) <= c.RARE)
+    return (ratios > c.FAR_OFF) & (np.mean(ratios > c.WELL_OFF) <= c.RARE)
 
 
 def ridge(x, Y, weights, penalty):
@@ -229,9 +229,14 @@ def reweigh(data, weights, steps, suspects=0.0, penalty=1e-5, curve=None):
         )
         points = np.outer(np.sqrt(fit.distances), np.eye(q)[0])
         regular = stats.multivariate_t(shape=np.eye(q), df=c.FREEDOM_PER_ROW * weights.sum())
-        outlying = stats.multivariate_t(shape=np.eye(q) * c.CAUCHY_SCALE**2, df=1)
+        logs = np.average(np.log1p(fit.distances / q), 0, suspects * data.usable + 1e-300)
+        excess = max(np.exp(logs) - c.CAUCHY_SCALE**2, 0)
+        widths = np.sqrt(c.CAUCHY_SCALE**2 + suspects * excess)
+        outlying = (
+            stats.multivariate_t(shape=np.eye(q), df=1).pdf(points / widths[:, None]) / widths**q
+        )
         prior = share + suspects * (suspects_share - share)
-        odds = (1 - prior) * regular.pdf(points) / (prior * outlying.pdf(points))
+        odds = (1 - prior) * regular.pdf(points) / (prior * outlying)
         chances = odds / (1 + odds)
         near = data.usable * (1 - suspects) * (fit.distances < c.DISTANT**2)
         share = np.clip(np.average(1 - chances, 0, near), c.LEAST_SHARE, c.MOST_SHARE)
