@@ -52,17 +52,21 @@ def case_against(table: Table, before: Weighing, after: Weighing) -> float:
     if not len(distances) or not _keeps_majority(table, after):
         return 0.0
     errors = before.prediction.errors, after.prediction.errors
-    harm, luck = error_ratio(*errors, after.weights), _luck(table, after)
+    # Outliers that the rival takes back would show a great gain, so they have no say.
+    kept = after.weights * (before.weights >= below)
+    harm, luck = error_ratio(*errors, kept), _luck(table, after)
     apart = len(table.responses) * constants.APART**2 * luck
     apartness = distances[len(distances) // 5] / apart
+    if harm <= 1:
+        return 0.0
     if apartness > 1:
         # Losing near rows too lowers the others' errors, but makes no better case.
         return 1 + harm * (np.count_nonzero(distances > apart) / len(distances)) ** 2
 
     if apartness < (constants.DETACHED / constants.APART) ** 2:
         # Cutting off a skewed tail moves the intercept, so here only the slopes count.
-        errors = _centred(errors[0], after.weights), _centred(errors[1], after.weights)
-        harm = error_ratio(*errors, after.weights)
+        errors = _centred(errors[0], kept), _centred(errors[1], kept)
+        harm = error_ratio(*errors, kept)
     share = np.maximum(before.weights - after.weights, 0.0).sum() / len(after.weights)
     doubt = constants.HARM_PER_SHARE * share * (1 - apartness)
     needed = max(constants.LEAST_HARM, luck * math.exp(doubt))
@@ -70,7 +74,7 @@ def case_against(table: Table, before: Weighing, after: Weighing) -> float:
         harm <= needed
         or not after.suspects.any()
         or after.unevenness * (1 - apartness) > constants.FAN
-        or paired_t(table, *errors, after.weights) <= constants.HARM_T
+        or paired_t(table, *errors, kept) <= constants.HARM_T
     ):
         return 0.0
     return min(harm, _mean_ratio(_unexplained(table, before), _unexplained(table, after))) / needed

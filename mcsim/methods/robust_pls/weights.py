@@ -52,7 +52,8 @@ def reweigh(
     """From these `weights`, predict and weigh in turn until the weights settle.
 
     The errors are Student's t, with a share of Cauchy outliers. The `suspects` have a share of
-    their own, which may be all, and a Cauchy law as wide as their errors are. `spreads` replace those of the prediction.
+    their own, which may be all, and a Cauchy law as wide as their errors are. `spreads`
+    replace those of the prediction.
     """
     suspects = np.zeros(len(weights)) if suspects is None else suspects
     shares = np.array([constants.FIRST_SHARE, 1 - constants.FIRST_SHARE])

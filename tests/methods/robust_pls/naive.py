@@ -316,17 +316,20 @@ def case_against(data, before, after):
     gone = np.sort(after.distances[(before.weights >= 0.5) & (after.weights < 0.5)])
     if not len(gone) or not majority(data, after):
         return 0
-    harm = ratio(before.errors, after.errors, after.weights)
+    kept = after.weights * (before.weights >= 0.5)
+    harm = ratio(before.errors, after.errors, kept)
     apartness = gone[len(gone) // 5] / (data.Y.shape[1] * c.APART**2 * luck(after))
+    if harm <= 1:
+        return 0
     if apartness > 1:
         return 1 + harm * np.mean(gone > gone[len(gone) // 5] / apartness) ** 2
     errors = before.errors, after.errors
     if apartness < (c.DETACHED / c.APART) ** 2:
-        errors = [each - np.average(each, 0, after.weights) for each in errors]
+        errors = [each - np.average(each, 0, kept) for each in errors]
     is_fan = after.unevenness * (1 - apartness) > c.FAN
-    if not after.is_cluster or is_fan or paired_t(*errors, after.weights) <= c.HARM_T:
+    if not after.is_cluster or is_fan or paired_t(*errors, kept) <= c.HARM_T:
         return 0
-    harm = ratio(*errors, after.weights)
+    harm = ratio(*errors, kept)
     first, second = (
         ratio(fit.errors, data.Y - np.average(data.Y, 0, fit.weights), fit.weights)
         for fit in (before, after)
