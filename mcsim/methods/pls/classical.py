@@ -67,7 +67,7 @@ def classical_fit(rows: Rows, count: int, scale: bool) -> PLSFit:
     else:
         center, factor = weighted_factor(factor, rows.weights)
         # Only the weights' ratios matter, so the rows that have any are what is counted.
-        divisor = rows.weights.sum() * (1 - 1 / max(np.count_nonzero(rows.weights), 2))
+        divisor = rows.weights.sum() * (1 - 1 / max(int(np.count_nonzero(rows.weights)), 2))
     if not scale:
         (fit,) = simpls_fits(factor, divisor, center, rows.p, (count,), n)
     else:

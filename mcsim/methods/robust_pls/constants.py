@@ -14,6 +14,7 @@ MOST_REGRESSORS, NEGLIGIBLE = 60, 1e-3
 # factor. A code for "missing" lies further off.
 MOST_LEVELS, UNEVEN_LEVELS = 6, 10.0
 # A response with this share of its rows at its lowest or highest value has a floor or ceiling.
+# As many identical rows are a pile, too.
 PILED = 0.1
 # Searches see at most this many rows, or ten for each regressor, which show a group well enough.
 SEARCHED_ROWS = 1000

@@ -40,12 +40,12 @@ def is_better(table: Table, before: Weighing, after: Weighing) -> bool:
     )
 
 
-def case_against(table: Table, before: Weighing, after: Weighing) -> float:
+def case_against(table: Table, before: Weighing, after: Weighing, near: bool = True) -> float:
     """The case against the rows that lose their weight `after`. Above 1 they should leave.
 
-    They must lie far off the others' plane, or be a cluster that harms them in two ways: in their
-    errors, and in the share of the response left unexplained. That share does not fall when
-    dropping rows merely narrows the range, as it does with a legitimate cluster.
+    They must lie far off the others' plane, or, if `near` ones count, be a cluster that harms them
+    in two ways: in their errors, and in the share of the response left unexplained. That share
+    does not fall when dropping rows merely narrows the range, as with a legitimate cluster.
     """
     below = constants.FLAGGED_BELOW
     distances = np.sort(after.distances[(before.weights >= below) & (after.weights < below)])
@@ -72,7 +72,7 @@ def case_against(table: Table, before: Weighing, after: Weighing) -> float:
     needed = max(constants.LEAST_HARM, luck * math.exp(doubt))
     if (
         harm <= needed
-        or not after.suspects.any()
+        or not (near and after.suspects.any())
         or after.unevenness * (1 - apartness) > constants.FAN
         or paired_t(table, *errors, kept) <= constants.HARM_T
     ):

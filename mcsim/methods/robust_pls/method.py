@@ -72,7 +72,7 @@ def robust_pls(
 
 def _search(table: Table) -> Weighing:
     """The gentle weighing that starts from all rows, unless another start makes a better case."""
-    weighing = reweigh(table, table.usable.astype(np.float64))
+    first = weighing = reweigh(table, table.usable.astype(np.float64))
     if np.count_nonzero(table.usable) < constants.FEWEST_ROWS:
         return weighing
     trimmed = reweigh(table, best_predicted(table, weighing, constants.TRIMMED))
@@ -85,6 +85,11 @@ def _search(table: Table) -> Weighing:
         others = np.where(table.usable & (group < 1 - constants.LEAST_SHARE), 1 - group, 0.0)
         rivals.append(reweigh(table, others, group, ON_TRIAL))
     cases = [case_against(table, weighing, rival) for rival in rivals]
+    if weighing is trimmed:
+        # Trimming can close in on a tight cluster, which only the first weighing shows to be far.
+        for place, rival in enumerate(rivals):
+            if rival.suspects @ trimmed.weights > rival.suspects.sum() / 2:
+                cases[place] = max(cases[place], case_against(table, first, rival, near=False))
     return rivals[int(np.argmax(cases))] if max(cases) > 1 else weighing
 
 

@@ -1,5 +1,6 @@
 """The rows in the form in which robust_pls judges them."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -87,10 +88,6 @@ def table_of(rows: Rows, scale: bool) -> Table:
 
     groups = rows.groups
     independence = 1.0 if groups is None else len(np.unique(groups)) / n
-    # Rows that share a response are fitted exactly by a flat plane, so together they count once.
-    evidence = np.full(n, independence)
-    for j in (3 * ties.filled[p:] > n).nonzero()[0] + p:
-        evidence[columns[j] == ties.commonest[j]] = independence / ties.filled[j]
     return Table(
         predictors,
         continuous,
@@ -98,7 +95,7 @@ def table_of(rows: Rows, scale: bool) -> Table:
         responses,
         columns[:p][~is_continuous] != ties.commonest[:p][~is_continuous, None],
         usable,
-        evidence,
+        independence * _evidence(columns, p),
         np.array([_slack(response) for response in responses]),
         np.array([grid_step(response) / 2 for response in responses]),
         int(np.count_nonzero(is_continuous)),
@@ -149,11 +146,27 @@ def _inner_levels(x: Floats, usable: Flags) -> list[Floats]:
     return dummies
 
 
+def _evidence(columns: Floats, p: int) -> Floats:
+    """A plane can fit a pile of tied responses or of identical rows exactly, so it counts once."""
+    n = columns.shape[1]
+    evidence, pile = np.ones(n), max(3, math.ceil(constants.PILED * n))
+    for response in columns[p:]:
+        ordered = np.sort(response)
+        for level in set(ordered[pile - 1 :][ordered[pile - 1 :] == ordered[: 1 - pile]].tolist()):
+            tied = response == level
+            count = np.count_nonzero(tied)
+            if 3 * count > n or not np.ptp(columns[:, tied], axis=1).any():
+                evidence[tied] = 1 / count
+    return evidence
+
+
 def _slack(response: Floats) -> Floats:
     """A row at a floor or ceiling is no outlier for being predicted somewhat beyond it."""
     slack = np.zeros(len(response))
     for end, sign in (response.min(), 1), (response.max(), -1):
         piled = response == end
-        if np.count_nonzero(piled) >= max(3, constants.PILED * len(response)):
+        # A pile that stands apart, with no other value within one robust scale, is no floor.
+        count = np.count_nonzero(piled)
+        if max(3, constants.PILED * len(response)) <= count < np.sum(abs(response - end) < 1.001):
             slack[piled] = sign * np.quantile(abs(response), 0.9)
     return slack

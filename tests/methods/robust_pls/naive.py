@@ -61,10 +61,12 @@ def prepared(X, Y):
     evidence, slack, floors = np.ones(n), np.zeros(Y.shape), np.zeros(Y.shape[1])
     for j, y in enumerate(responses.T):
         levels, counts = tally(y)
-        if 3 * counts.max() > n:
-            evidence[y == levels[counts.argmax()]] = 1 / counts.max()
+        for level, count in zip(levels, counts, strict=True):
+            identical = len(np.unique(data[y == level], axis=0)) == 1
+            if 3 * count > n or (identical and count >= max(3, c.PILED * n)):
+                evidence[y == level] = 1 / count
         for end, sign in (0, 1), (-1, -1):
-            if counts[end] >= max(3, c.PILED * n):
+            if counts[end] >= max(3, c.PILED * n) and abs(levels[end + sign] - levels[end]) < 1.001:
                 slack[y == levels[end], j] = sign * np.quantile(abs(y), 0.9)
         floors[j] = np.median(np.diff(levels)) / 2 if len(levels) <= n / 2 else 0
     if p >= n:
@@ -243,7 +245,7 @@ def reweigh(data, weights, steps, suspects=0.0, penalty=1e-5, curve=None):
         if suspects.any():
             lost = np.average(1 - chances, 0, suspects * data.usable)
             suspects_share = np.clip(lost, c.LEAST_SHARE, 1 - c.LEAST_SHARE / 10)
-        fit.is_cluster = suspects.any()
+        fit.suspects = suspects
         fit.weights = chances * data.usable * (chances > 1e-6)
         change, weights = abs(fit.weights - weights).max(), fit.weights
         if step >= c.SHAPE_FROM_STEP and change < c.SETTLED:
@@ -312,7 +314,7 @@ def majority(data, fit):
     return min(fit.weights.mean(), np.average(fit.weights, 0, data.evidence)) > 0.5
 
 
-def case_against(data, before, after):
+def case_against(data, before, after, near=True):
     gone = np.sort(after.distances[(before.weights >= 0.5) & (after.weights < 0.5)])
     if not len(gone) or not majority(data, after):
         return 0
@@ -327,7 +329,7 @@ def case_against(data, before, after):
     if apartness < (c.DETACHED / c.APART) ** 2:
         errors = [each - np.average(each, 0, kept) for each in errors]
     is_fan = after.unevenness * (1 - apartness) > c.FAN
-    if not after.is_cluster or is_fan or paired_t(*errors, kept) <= c.HARM_T:
+    if not (near and after.suspects.any()) or is_fan or paired_t(*errors, kept) <= c.HARM_T:
         return 0
     harm = ratio(*errors, kept)
     first, second = (
@@ -341,7 +343,7 @@ def case_against(data, before, after):
 
 def search(data):
     fully, on_trial = range(c.MOST_STEPS), range(c.FEW_STEPS)
-    fit = reweigh(data, 1.0 * data.usable, fully)
+    first = fit = reweigh(data, 1.0 * data.usable, fully)
     other = reweigh(data, trimmed(data, fit, c.TRIMMED), fully)
     harm = ratio(fit.errors, other.errors, other.weights)
     overall = ratio(abs(fit.errors) ** 0.5, abs(other.errors) ** 0.5, data.usable)
@@ -355,8 +357,15 @@ def search(data):
         if 2 * (1 - group) @ data.usable > len(group):
             start = data.usable * (group < 1 - c.LEAST_SHARE) * (1 - group)
             rivals.append(reweigh(data, start, on_trial, group))
-    best = max(rivals, key=lambda rival: case_against(data, fit, rival))
-    return best if case_against(data, fit, best) > 1 else fit
+
+    def case(rival):
+        was_kept = fit is other and rival.suspects @ fit.weights > rival.suspects.sum() / 2
+        return max(
+            case_against(data, fit, rival), was_kept * case_against(data, first, rival, False)
+        )
+
+    best = max(rivals, key=case)
+    return best if case(best) > 1 else fit
 
 
 def allow_for_curvature(data, fit):

@@ -34,6 +34,12 @@ def test_loses_little_to_the_oracle(design, contamination):
     assert robust < 1.5 * oracle
 
 
+def test_a_point_mass_never_captures_the_fit():
+    for seed in range(100):
+        sample = bilinear(np.random.default_rng(seed), contamination="point_mass", fraction=0.3)
+        assert fit(sample.X, sample.y).outliers[sample.outliers].all(), seed
+
+
 def test_removes_most_of_the_bias_from_near_bad_leverage():
     design = {"contamination": "bad_leverage", "fraction": 0.4, "shift": 2}
     robust, classical = mean_errors(design, [robust_pls, pls])
