@@ -81,6 +81,8 @@ def regression_cutoffs(
 
 def _whitening(scatter: Floats, unit: float) -> Floats:
     """The matrix that turns centred rows of this `scatter` into ones of the identity."""
+    if not len(scatter):
+        return scatter
     return whiten(np.eye(len(scatter)), np.zeros(len(scatter)), scatter.copy(), unit)[0]
 
 

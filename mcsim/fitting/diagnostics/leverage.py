@@ -23,11 +23,6 @@ class Ellipsoid(NamedTuple):
     scatter: Floats
     rank: int
 
-    def distances(self, X: Floats) -> Floats:
-        """The Mahalanobis distance of each row of `X`."""
-        standard = _standard(X[:, self.variables], self.median, self.unit)
-        return np.sqrt(squared_distances(standard, self.center, self.scatter, 1.0))
-
 
 def bulk_of(X: Floats, robust: bool) -> Ellipsoid:
     """The ellipsoid of the rows of `X`: of all, or if `robust` of those near the tightest half.
@@ -38,14 +33,11 @@ def bulk_of(X: Floats, robust: bool) -> Ellipsoid:
     columns = np.ascontiguousarray(X.T)
     variables = ties_of(columns).kinds == Kind.CONTINUOUS
     median, unit = median_and_unit(columns[variables])
-    standard = _standard(X[:, variables], median, unit)
+    standard = (columns[variables] - median[:, None]) / unit[:, None]
     robust = robust and variables.any() and len(X) > 2 * len(standard)
     center, scatter = moments(standard, _inliers(standard) if robust else np.ones(len(X), bool))
-    return Ellipsoid(variables, median, unit, center, scatter, rank_of(scatter))
-
-
-def _standard(X: Floats, median: Floats, unit: Floats) -> Floats:
-    return np.ascontiguousarray(((X - median) / unit).T)
+    rank = rank_of(scatter) if variables.any() else 0
+    return Ellipsoid(variables, median, unit, center, scatter, rank)
 
 
 def _inliers(standard: Floats) -> Flags:
