@@ -43,17 +43,6 @@ class Numbers(NamedTuple):
     symbols: set[int]
 
 
-def read_numbers(table: "Table", columns: Sequence[int], decimal: str | None) -> Floats:
-    """These columns as a (rows, columns) array, with NaN for a missing cell.
-
-    Raises `InputError` for any other cell that is no finite number.
-    """
-    numbers, rows = parse_numbers(table, columns, decimal), np.ones(len(table.rows), bool)
-    for position, column in enumerate(columns):
-        check_numbers(table, column, numbers, position, rows)
-    return numbers.values
-
-
 def parse_numbers(table: "Table", columns: Sequence[int], decimal: str | None) -> Numbers:
     """These columns as numbers, as far as they are, and their decimal mark."""
     if decimal not in (None, *_OTHER_MARK):
