@@ -30,7 +30,7 @@ def own_error(results, label="own"):
         (f"({HERE} / 'in' / 'k.txt').read_text()", ""),
         ("np.memmap('in/k.txt')[0] - ord('0')", ""),
         ("ThreadPoolExecutor(1).submit(np.loadtxt, 'in/k.txt').result()", ""),
-        ("open(given).read()", ", given = 'in/k.txt'"),
+        ("Path(given).read_text()", ", given = 'in/k.txt'"),
         ("paths[0].read_text()", ", paths = ['in/k.txt']"),
         ("(folder / 'k.txt').read_text()", ", folder = 'in'"),
         pytest.param("subprocess.check_output(['cat', 'in/k.txt'])", "", marks=posix),
@@ -71,7 +71,7 @@ def test_a_file_read_once_counts_for_all_that_share_its_cache(project):
     project.define("""
         import functools
         @functools.cache
-        def load(): return float(open("k.txt").read())
+        def load(): return float(Path("k.txt").read_text())
         load()
         def first(x, rng): return load()
         def second(x, rng): return -load()
@@ -84,7 +84,7 @@ def test_a_file_read_once_counts_for_all_that_share_its_cache(project):
 
 
 @pytest.mark.parametrize(
-    "expression", ["len(list(Path('in').glob('*.txt')))", "(len(open('in/k.txt').read()) + 1)"]
+    "expression", ["len(list(Path('in').glob('*.txt')))", "(len(Path('in/k.txt').read_text()) + 1)"]
 )
 def test_a_file_that_appears_is_a_change(here, expression):
     Path("in").mkdir()
@@ -300,7 +300,6 @@ def test_a_module_that_is_loaded_by_its_path_counts(here):
         assert own_error(here.run(replicates=2)) == {k**2}
 
 
-@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 @pytest.mark.parametrize(
     ("opening", "reading"),
     [
@@ -309,7 +308,13 @@ def test_a_module_that_is_loaded_by_its_path_counts(here):
     ],
 )
 def test_a_file_that_is_held_open_from_the_import_on_counts(here, opening, reading):
-    code = f"import sqlite3\nHELD = {opening}\ndef own(x, rng): return {reading}"
+    # Left to the garbage collector, an open file would raise a warning in some later test.
+    code = f"""
+        import atexit, sqlite3
+        HELD = {opening}
+        atexit.register(HELD.close)
+        def own(x, rng): return {reading}
+    """
     here.define(code, "own = 'own.py:own'")
     for k in 2, 3:
         Path("k.txt").write_text(str(k))
