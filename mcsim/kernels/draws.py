@@ -1,7 +1,7 @@
 """Random rows for compiled searches, whose number of draws is not known beforehand.
 
 Passing a NumPy `Generator` into compiled code costs as much as a small fit, so a search takes
-one word from it and expands that with SplitMix64 (Steele, Lea and Flood, 2014).
+one word from it and expands that with SplitMix64.
 """
 
 from typing import TypeAlias

@@ -40,8 +40,7 @@ class Subspace(NamedTuple):
 
 
 class Ruler(NamedTuple):
-    """The distances of Hubert and Vanden Branden (2003) for a PLS fit, and otherwise those of
-    Rousseeuw and van Zomeren (1990).
+    """RSIMPLS's distances for a PLS fit, and otherwise Rousseeuw and van Zomeren's (1990).
 
     Attributes
     ----------

@@ -1,7 +1,7 @@
 """The rule by which every PLS method flags rows, in a study, a class and the command.
 
 A row is an outlier if its residual distance or its orthogonal distance passes a cutoff, as in
-Hubert and Vanden Branden (2003). What a method itself rejects stays in its weights.
+RSIMPLS. What a method itself rejects stays in its weights.
 """
 
 import math

@@ -53,7 +53,7 @@ def pls_sd(
     n_directions: Annotated[int, Ge(1), Le(10_000_000)] = 1000,
     scale: bool = False,
 ) -> PLSFit:
-    """PLS from the Stahel-Donoho scatter (Gil and Romera, 1998).
+    """PLS from the Stahel-Donoho scatter.
 
     Parameters
     ----------
@@ -83,7 +83,7 @@ def pls_sd(
 def pls_kursd(
     sample: Sample, rng: np.random.Generator, *, n_components: Components = 2, scale: bool = False
 ) -> PLSFit:
-    """PLSKurSD: PLS on the rows that Peña and Prieto's search keeps (González et al., 2009).
+    """PLSKurSD: PLS on the rows that Peña and Prieto's search keeps.
 
     Parameters
     ----------

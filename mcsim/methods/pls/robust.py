@@ -53,7 +53,7 @@ def _choose(rows: Rows, path: Path) -> Choice:
     errors, scored = np.empty((0, d - rows.p, n)), np.ones(n, dtype=bool)
 
     def validate(limit: int) -> Validation:
-        """R-RMSECV (Engelen and Hubert, 2005) scores only the rows that every count fits well."""
+        """R-RMSECV scores only the rows that every count fits well."""
         nonlocal errors
         fits = path(rows, range(len(errors) + 1, limit + 1))
         counts = range(len(errors) + 1, max(1, *(len(fit.rotations) for fit in fits)) + 1)

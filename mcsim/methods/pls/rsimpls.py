@@ -1,4 +1,4 @@
-"""RSIMPLS (Hubert and Vanden Branden, 2003): ROBPCA, SIMPLS and a reweighted regression."""
+"""RSIMPLS: ROBPCA, SIMPLS and a reweighted regression."""
 
 from collections.abc import Sequence
 from functools import partial

@@ -12,7 +12,7 @@ from mcsim.methods.regression.design import Design
 from mcsim.methods.regression.least_squares import RESIDUALS, RESPONSE, refit, set_residuals
 from mcsim.methods.regression.result import RegressionFit, Uncertainty
 
-# A row is flagged beyond this many scales, as in Rousseeuw and Leroy (1987).
+# A row is flagged beyond this many scales, as in Rousseeuw and van Zomeren (1990).
 CUTOFF = 2.5
 
 # In steps of a grid, the residuals that round to one step. The lower end allows for rounding error.

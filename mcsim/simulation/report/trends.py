@@ -59,12 +59,7 @@ def lines(series: Series, scale: str, x: str | None) -> style.Figure:
 
 
 def nested_loop(series: Series, scale: str) -> style.Figure:
-    """Figures in every condition, side by side, over staircases that spell out the conditions.
-
-    References
-    ----------
-    Rücker and Schwarzer (2014), BMC Medical Research Methodology 14:129.
-    """
+    """Figures in every condition, side by side, over staircases that spell out the conditions."""
     conditions = series.conditions
     if not conditions.axes:
         raise InputError("a nested-loop plot needs a study that varies something; try kind 'box'")
