@@ -34,8 +34,10 @@ def own_error(results, label="own"):
         ("paths[0].read_text()", ", paths = ['in/k.txt']"),
         ("(folder / 'k.txt').read_text()", ", folder = 'in'"),
         pytest.param("subprocess.check_output(['cat', 'in/k.txt'])", "", marks=posix),
-        pytest.param("os.popen(f'cd {folder}; cat k.*').read()", ", folder = 'in'", marks=posix),
-        pytest.param("os.popen('sh outer.sh').read()", "", marks=posix),
+        pytest.param(
+            "subprocess.getoutput(f'cd {folder}; cat k.*')", ", folder = 'in'", marks=posix
+        ),
+        pytest.param("subprocess.getoutput('sh outer.sh')", "", marks=posix),
     ],
 )
 def test_a_changed_input_recomputes_the_method_that_reads_it(here, caplog, expression, parameter):
