@@ -96,7 +96,7 @@ def test_exact_fit(fit, method):
 @robust
 def test_tied_response(fit, method):
     found = fit("tied_response", method)
-    if method in ("huber", "l1", "prm", "robust_pls"):
+    if method in ("huber", "l1", "mm", "lts", "krr", "prm", "robust_pls"):
         assert found.plane[1] > 0.15
     else:
         assert found.plane == pytest.approx([1, 0, 0], abs=1e-9)

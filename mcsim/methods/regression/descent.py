@@ -25,7 +25,9 @@ _MOMENTUM = 0.7
 
 
 @kernel
-def descend_s(table: Floats, n: int, coef: Floats, steps: int, floor: float) -> tuple[float, bool]:
+def descend_s(
+    table: Floats, n: int, free: int, coef: Floats, steps: int, floor: float
+) -> tuple[float, bool]:
     """Minimise the M-scale.
 
     Reweighting always lowers it, but needs a hundred steps or more. So while steps succeed, the
@@ -34,7 +36,7 @@ def descend_s(table: Floats, n: int, coef: Floats, steps: int, floor: float) -> 
     p, residuals = len(coef), table[RESIDUALS]
     curvature, scores, trial = np.empty(len(residuals)), np.empty(len(residuals)), np.empty(p)
     set_residuals(table, coef)
-    scale, caution = m_scale(residuals, n, p, 1.0, floor), 1.0
+    scale, caution = m_scale(residuals, n, free, 1.0, floor), 1.0
     for _ in range(steps):
         sharpness = splat(1 / (S_TUNING * max(scale, floor)) ** 2)
         for i in range(0, len(residuals), WIDTH):
@@ -49,7 +51,7 @@ def descend_s(table: Floats, n: int, coef: Floats, steps: int, floor: float) -> 
                 trial[j] = coef[j]
             change = np.sqrt(add_solution(products, trial) / n)
             set_residuals(table, trial)
-            lower = m_scale(residuals, n, p, scale, floor)
+            lower = m_scale(residuals, n, free, scale, floor)
             if lower <= scale * (1 + 1e-12) + noise:
                 for j in range(p):
                     coef[j] = trial[j]
@@ -66,7 +68,7 @@ def descend_s(table: Floats, n: int, coef: Floats, steps: int, floor: float) -> 
 
 @kernel
 def descend_lts(
-    table: Floats, n: int, coef: Floats, steps: int, floor: float
+    table: Floats, n: int, free: int, coef: Floats, steps: int, floor: float
 ) -> tuple[float, bool]:
     """Concentrate until the trimmed sum of squares stops falling.
 
@@ -76,7 +78,7 @@ def descend_lts(
     p, residuals = len(coef), table[RESIDUALS]
     weights, ahead, before = np.zeros(len(residuals)), np.empty(p), np.empty(p)
     set_residuals(table, coef)
-    scale = trimmed_scale(residuals, n, p, floor, weights)[0]
+    scale = trimmed_scale(residuals, n, free, floor, weights)[0]
     for j in range(p):
         before[j] = coef[j]
     for _ in range(steps):
@@ -90,14 +92,14 @@ def descend_lts(
             before[j] = coef[j]
         if not settled:
             set_residuals(table, ahead)
-            lower = trimmed_scale(residuals, n, p, floor, weights)[0]
+            lower = trimmed_scale(residuals, n, free, floor, weights)[0]
             if lower**2 < scale**2 - gain:
                 scale = lower
                 for j in range(p):
                     coef[j] = ahead[j]
                 continue
         set_residuals(table, coef)
-        scale = trimmed_scale(residuals, n, p, floor, weights)[0]
+        scale = trimmed_scale(residuals, n, free, floor, weights)[0]
         if settled:
             return scale, True
     return scale, False

@@ -13,15 +13,10 @@ from mcsim.errors import InputError, ParameterError
 from mcsim.methods.inputs import check_choice
 from mcsim.methods.regression.design import Design
 from mcsim.methods.regression.least_squares import RESIDUALS, plain_sandwich
-from mcsim.methods.regression.outcomes import (
-    exact_fit,
-    grid_scale,
-    on_plane,
-    robust_fit,
-    warn_of_ties,
-)
+from mcsim.methods.regression.outcomes import exact_fit, grid_scale, on_plane, robust_fit
 from mcsim.methods.regression.result import Uncertainty
 from mcsim.methods.regression.reweighting import Stopping, reweight_gaussian, stops_early
+from mcsim.methods.regression.s_estimate import s_estimate
 from mcsim.methods.regression.sandwich import (
     Covariance,
     Derivatives,
@@ -29,7 +24,7 @@ from mcsim.methods.regression.sandwich import (
     redescending_uncertainty,
 )
 from mcsim.methods.regression.scales import median_scale
-from mcsim.methods.regression.search import FAST_S, Starts
+from mcsim.methods.regression.search import Starts
 from mcsim.methods.regression.shape import check_shape
 from mcsim.methods.regression.widths import width_by
 from mcsim.methods.traits import Traits
@@ -75,11 +70,9 @@ def krr(
     design = Design(sample, resists="rows" if width == "robust" else "responses")
     table, n, floor = design.table, design.n, design.resolution
     if width == "robust":
-        scale, found, coef = FAST_S.minimise(design, rng, starts)
-        scale = grid_scale(design, scale)
+        coef, scale, found, _ = s_estimate(design, rng, starts)
         if scale <= floor:
             return exact_fit(design, coef)
-        warn_of_ties(design)
         radius = math.sqrt(_EFFICIENT_WIDTH) * scale
     else:
         found, coef = True, design.coef

@@ -11,18 +11,19 @@ from mcsim.methods.quantiles import normal
 from mcsim.methods.regression.design import Design
 from mcsim.methods.regression.least_squares import RESIDUALS, refit
 from mcsim.methods.regression.mm import bisquare
-from mcsim.methods.regression.outcomes import exact_fit, grid_scale, robust_fit, warn_of_ties
+from mcsim.methods.regression.outcomes import exact_fit, robust_fit
 from mcsim.methods.regression.result import Uncertainty
 from mcsim.methods.regression.sandwich import Covariance, is_published, redescending_uncertainty
 from mcsim.methods.regression.scales import coverage, trimmed_scale
 from mcsim.methods.regression.search import FAST_LTS, Starts
 from mcsim.methods.regression.shape import check_majority
+from mcsim.methods.regression.ties import hiding_tie, least_scale
 from mcsim.methods.traits import Traits
 
 _CUTOFF = normal(0.9875)
 # The gap to the efficient fit already shows much of what the rejected rows would add to the errors.
 _DISTRUST = 1.0
-_STEPS_ON_GRID = 10
+_STEPS_AMONG_TIES = 10
 
 # The constants of `small_sample_factor` for the raw and the final scale, from scripts/lts_factors.
 RAW_CONSTANTS = (3.03, 0.79, 0.78)
@@ -52,18 +53,16 @@ def lts(
     design = Design(sample, resists="rows")
     table, n, p = design.table, design.n, design.p
     _, converged, coef = FAST_LTS.minimise(design, rng, starts)
-    weights = np.zeros(table.shape[1])
-    trimmed, edge = trimmed_scale(table[RESIDUALS], n, p, design.resolution, weights)
-    raw_scale = trimmed * consistency(coverage(n, p) / n) if trimmed > design.resolution else 0.0
-    if correction:
-        raw_scale *= small_sample_factor(n, p, *RAW_CONSTANTS)
-    least = grid_scale(design, raw_scale)
+    raw_scale, edge = _raw_scale(design, p, correction)
+    if tie := hiding_tie(design, raw_scale):
+        _, converged, coef = FAST_LTS.minimise(design, rng, starts, tie.value)
+        raw_scale, edge = _raw_scale(design, tie.rows, correction)
+    least = least_scale(design, raw_scale, tie)
     if least == 0:
         return exact_fit(design, coef)
-    warn_of_ties(design)
 
-    # On a grid the raw fit is whichever plane most rows meet by chance. One step stays close to it.
-    for _ in range(_STEPS_ON_GRID if least > raw_scale else 1):
+    # Among ties the raw fit is whichever plane most rows meet by chance. One step stays near it.
+    for _ in range(_STEPS_AMONG_TIES if tie or least > raw_scale else 1):
         # The raw fit's h rows stay, or heavy ties could leave only rows with no residual.
         weights = design.padded(np.abs(design.residuals) <= max(_CUTOFF * least, edge))
         design.check_determined(weights)
@@ -73,13 +72,21 @@ def lts(
     scale = math.sqrt(inside.dot(inside) / (kept - 1)) * consistency(kept / n)
     if correction:
         scale *= small_sample_factor(n, p, *FINAL_CONSTANTS)
-    scale = grid_scale(design, scale)
+    scale = least_scale(design, scale, tie)
     uncertainty: Callable[[], Uncertainty] = (
         _published_uncertainty(design, scale)
         if published
         else partial(redescending_uncertainty, design, coef, scale, bisquare, _DISTRUST)
     )
     return robust_fit(design, coef, scale, weights, uncertainty, converged, design.allowance)
+
+
+def _raw_scale(design: Design, free: int, correction: bool) -> tuple[float, float]:
+    """That of the current residuals, and the largest residual that it covers."""
+    n, residuals = design.n, design.table[RESIDUALS]
+    trimmed, edge = trimmed_scale(residuals, n, free, design.resolution, np.empty(len(residuals)))
+    scale = trimmed * consistency(coverage(n, free) / n) if trimmed > design.resolution else 0.0
+    return scale * (small_sample_factor(n, design.p, *RAW_CONSTANTS) if correction else 1), edge
 
 
 def consistency(share: float) -> float:

@@ -8,17 +8,18 @@ import numpy as np
 from mcsim.contracts import Fit, Floats, Sample, checked_by
 from mcsim.methods.regression.design import Design
 from mcsim.methods.regression.least_squares import RESIDUALS, plain_sandwich
-from mcsim.methods.regression.outcomes import exact_fit, grid_scale, robust_fit, warn_of_ties
+from mcsim.methods.regression.outcomes import exact_fit, robust_fit
 from mcsim.methods.regression.result import Uncertainty
 from mcsim.methods.regression.reweighting import MM_TUNING, reweight_bisquare
+from mcsim.methods.regression.s_estimate import s_estimate
 from mcsim.methods.regression.sandwich import (
     Covariance,
     Derivatives,
     is_published,
     redescending_uncertainty,
 )
-from mcsim.methods.regression.scales import S_TUNING
-from mcsim.methods.regression.search import FAST_S, Starts
+from mcsim.methods.regression.scales import s_tuning
+from mcsim.methods.regression.search import Starts
 from mcsim.methods.regression.shape import check_shape
 from mcsim.methods.traits import Traits
 
@@ -41,16 +42,14 @@ def mm(
     """
     published = is_published(covariance)
     design = Design(sample, resists="rows")
-    scale, found, coef = FAST_S.minimise(design, rng, starts)
-    scale = grid_scale(design, scale)
+    coef, scale, found, breakdown = s_estimate(design, rng, starts)
     if scale <= design.resolution:
         return exact_fit(design, coef)
-    warn_of_ties(design)
     initial = design.table[RESIDUALS] / scale
     weights, converged = reweight_bisquare(design.table, design.n, coef, scale)
     design.check_determined(weights)
     uncertainty: Callable[[], Uncertainty] = (
-        design.uncertainty(_published_covariance(design, scale, initial))
+        design.uncertainty(_published_covariance(design, scale, initial, breakdown))
         if published
         else partial(redescending_uncertainty, design, coef, scale, bisquare)
     )
@@ -63,12 +62,14 @@ def bisquare(scaled: Floats) -> Derivatives:
     return Derivatives(root * root, root * (5 * root - 4))
 
 
-def _published_covariance(design: Design, scale: float, initial: Floats) -> Floats:
+def _published_covariance(
+    design: Design, scale: float, initial: Floats, breakdown: float
+) -> Floats:
     """That of Croux, Dhaene and Hoorelbeke (2003), from the S-estimate's scaled residuals."""
     X, final = design.table[: design.p], design.table[RESIDUALS] / scale
     weights, curvature = bisquare(final)
     scores = final * weights
-    root = np.maximum(1 - (initial / S_TUNING) ** 2, 0)
+    root = np.maximum(1 - (initial / s_tuning(breakdown)) ** 2, 0)
     loss, loss_slope = 1 - root * root * root, 6 * (root * root).dot(1 - root)
 
     inverse = design.inverse_of(curvature)
@@ -77,7 +78,7 @@ def _published_covariance(design: Design, scale: float, initial: Floats) -> Floa
         return fixed_scale * scale**2
     drift = inverse @ (X @ (curvature * final)) / loss_slope
     shared = np.outer(drift, inverse @ (X @ (scores * loss)))
-    spread = np.outer(drift, drift) * (loss.dot(loss) - design.n / 4)
+    spread = np.outer(drift, drift) * (loss.dot(loss) - design.n * breakdown**2)
     whole = fixed_scale - shared - shared.T + spread
     # In small samples the terms for the estimated scale can make a variance negative.
     contrasts = design.frame.contrasts()

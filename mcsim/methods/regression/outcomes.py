@@ -17,6 +17,8 @@ CUTOFF = 2.5
 
 # In steps of a grid, the residuals that round to one step. The lower end allows for rounding error.
 _ONE_STEP = (0.499, 1.5)
+# The least scale, in steps, at which none of those is flagged.
+SCALE_PER_STEP = _ONE_STEP[1] / CUTOFF
 # With a larger share of the rows one step off, those that fit exactly do so by chance.
 _MOST_MISSES = 0.1
 
@@ -90,7 +92,7 @@ def grid_scale(design: Design, scale: float, prior: Floats | None = None) -> flo
     Among ratings and counts many rows fit exactly by chance, which shrinks a robust scale to 0.
     Such noise leaves many other rows one step off. A true exact fit does not, and keeps its scale.
     """
-    least = _ONE_STEP[1] * design.step / CUTOFF
+    least = SCALE_PER_STEP * design.step
     if scale < least and np.average(one_step_off(design), weights=prior) > _MOST_MISSES:
         return least
     return scale

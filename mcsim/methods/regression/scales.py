@@ -1,6 +1,13 @@
-"""Robust scales of residuals, among them the objectives of the S and LTS searches."""
+"""Robust scales of residuals, among them the objectives of the S and LTS searches.
+
+Some plane always meets `free` rows exactly: any p of them, or all that have one response. An
+objective must rest on half of the other rows too, or that plane would make it 0.
+"""
+
+import math
 
 import numpy as np
+from scipy.special import chdtr
 
 from mcsim.contracts import Floats
 from mcsim.kernels.jit import kernel
@@ -12,6 +19,18 @@ QUARTILE = 0.6745
 
 # The bisquare's cutoff for 50% breakdown.
 S_TUNING = 1.54764
+_TUNING_STEPS = 50
+
+
+def s_tuning(breakdown: float) -> float:
+    """The bisquare's cutoff at which normal errors have the mean loss `breakdown`."""
+    cutoff = S_TUNING
+    for _ in range(_TUNING_STEPS if breakdown < 0.5 else 0):
+        square = cutoff * cutoff
+        inside, second, fourth, sixth = chdtr([1, 3, 5, 7], square)
+        loss = 1 - inside + 3 * second / square - 9 * fourth / square**2 + 15 * sixth / square**3
+        cutoff *= math.sqrt(loss / breakdown)
+    return cutoff
 
 
 @kernel
@@ -47,12 +66,12 @@ def bisquare_root(residual: Lanes, sharpness: Lanes) -> Lanes:
 
 
 @kernel
-def m_scale(residuals: Floats, n: int, p: int, guess: float, floor: float) -> float:
-    """The s at which the bisquare losses of the padded `residuals` sum to (n - p) / 2.
+def m_scale(residuals: Floats, n: int, free: int, guess: float, floor: float) -> float:
+    """The s at which the bisquare losses of the padded `residuals` sum to (n - free) / 2.
 
     An exact fit gets a value below `floor` that grows with the number of rows off its plane.
     """
-    target, sharpest = (n - p) / 2, 1 / (S_TUNING * floor) ** 2
+    target, sharpest = (n - free) / 2, 1 / (S_TUNING * floor) ** 2
     sharpness = min(1 / (S_TUNING * guess) ** 2, sharpest)
     for _ in range(1000):
         cubes = squares = splat(0.0)
@@ -73,20 +92,20 @@ def m_scale(residuals: Floats, n: int, p: int, guess: float, floor: float) -> fl
 
 
 @kernel
-def coverage(n: int, p: int) -> int:
+def coverage(n: int, free: int) -> int:
     """h, the number of rows whose squared residuals LTS sums."""
-    return (n + p + 1) // 2
+    return (n + free + 1) // 2
 
 
 @kernel
 def trimmed_scale(
-    residuals: Floats, n: int, p: int, floor: float, weights: Floats
+    residuals: Floats, n: int, free: int, floor: float, weights: Floats
 ) -> tuple[float, float]:
     """The root mean square of the h smallest residuals, and the largest of them.
 
     Their `weights` become 1 and the others' 0. An exact fit is scored as by `m_scale`.
     """
-    h = coverage(n, p)
+    h = coverage(n, free)
     edge, following = select_pair(magnitudes(residuals, n), h - 1)
     total, count, missed = 0.0, 0, 0
     for i in range(n):

@@ -27,7 +27,14 @@ _BATCHES = 8
 
 @kernel
 def screen(
-    table: Floats, n: int, starts: Floats, h: int | None, floor: float, best: Floats, scales: Floats
+    table: Floats,
+    n: int,
+    free: int,
+    starts: Floats,
+    h: int | None,
+    floor: float,
+    best: Floats,
+    scales: Floats,
 ) -> None:
     """Give each start one step for S, or two for LTS; put the best in `best`, with their `scales`.
 
@@ -50,7 +57,7 @@ def screen(
             for batch in range(len(batches)):
                 _set_distances(table, batches[batch], spare, blocks[batch])
                 if h is None:
-                    _bisquare_weights(blocks[batch], n, p, first + batch, floor, spare)
+                    _bisquare_weights(blocks[batch], n, free, first + batch, floor, spare)
                 else:
                     mark_smallest(blocks[batch], n, h, spare)
             refit_starts(table, blocks, sums, batches)
@@ -60,7 +67,7 @@ def screen(
             # One pass shows that most starts cannot beat the worst one kept.
             rival = max(scales[worst], floor)
             if h is None:
-                store(margins, 0, (n - p) / 2 - _bisquare_loss(distances, n, splat(rival)))
+                store(margins, 0, (n - free) / 2 - _bisquare_loss(distances, n, splat(rival)))
             else:
                 store(margins, 0, h * rival * rival - _trimmed_bound(distances, n, h, edge))
             for lane in range(WIDTH):
@@ -68,9 +75,9 @@ def screen(
                     for i in range(length):
                         residuals[i] = distances[i, lane]
                     if h is None:
-                        scale = m_scale(residuals, n, p, min(rival, 1.0), floor)
+                        scale = m_scale(residuals, n, free, min(rival, 1.0), floor)
                     else:
-                        scale, own_edge = trimmed_scale(residuals, n, p, floor, unused)
+                        scale, own_edge = trimmed_scale(residuals, n, free, floor, unused)
                         edge = own_edge if scale < scales[worst] else edge
                     if _is_new(scales, scale) and scale < scales[worst]:
                         for j in range(p):
@@ -104,17 +111,17 @@ def _trimmed_bound(distances: Floats, n: int, h: int, edge: float) -> Lanes:
 
 @kernel
 def _bisquare_weights(
-    distances: Floats, n: int, p: int, turn: int, floor: float, spare: Floats
+    distances: Floats, n: int, free: int, turn: int, floor: float, spare: Floats
 ) -> None:
-    size = min(n, max(_MEDIAN_ROWS, 4 * p))
+    size = min(n, max(_MEDIAN_ROWS, 4 * free))
     stride, turn = n / size, turn % n
     for i in range(size):
         row = int(i * stride) + turn
         store(spare, i, load(distances, row if row < n else row - n))
     sort_lanes(spare, size, spare)
-    # A start's own p rows have no residual, and do not count towards the median.
-    scale = maximum(load(spare, (size + p * size // n) // 2) / QUARTILE, floor)
-    scale = maximum(scale * sqrt(_bisquare_loss(distances, n, scale) * (2 / (n - p))), floor)
+    # The free rows may have no residual, and do not count towards the median.
+    scale = maximum(load(spare, (size + free * size // n) // 2) / QUARTILE, floor)
+    scale = maximum(scale * sqrt(_bisquare_loss(distances, n, scale) * (2 / (n - free))), floor)
     sharpness = 1.0 / (S_TUNING**2 * scale * scale)
     for i in range(n):
         root = bisquare_root(load(distances, i), sharpness)

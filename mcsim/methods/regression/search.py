@@ -16,6 +16,7 @@ from mcsim.methods.regression.descent import descend_lts, descend_s
 from mcsim.methods.regression.design import Design
 from mcsim.methods.regression.least_squares import (
     RESIDUALS,
+    RESPONSE,
     leverages,
     ridged_inverse,
     set_residuals,
@@ -37,14 +38,27 @@ Starts: TypeAlias = Annotated[int, Ge(1), Le(_MOST_STARTS)]
 
 
 class Rows(NamedTuple):
-    """Some or all of a design's rows, and the scale below which a fit to them is exact."""
+    """Some or all of a design's rows, and the scale below which a fit to them is exact.
+
+    The rows whose response is `tie` count as free; see `scales`.
+    """
 
     table: Floats
     n: int
     floor: float
+    tie: float | None
+
+    @property
+    def free(self) -> int:
+        """How many rows a plane can meet whatever the trend."""
+        p = len(self.table) - 2
+        if self.tie is None:
+            return p
+        tied = int(np.count_nonzero(self.table[RESPONSE, : self.n] == self.tie))
+        return max(p, min(tied, self.n - 1))
 
     def take(self, rows: Integers) -> "Rows":
-        return Rows(take_rows(self.table, rows), len(rows), self.floor)
+        return self._replace(table=take_rows(self.table, rows), n=len(rows))
 
 
 class Candidate(NamedTuple):
@@ -69,17 +83,22 @@ class Search:
     """
 
     trimmed: bool
-    descend: Callable[[Floats, int, Floats, int, float], tuple[float, bool]]
+    descend: Callable[[Floats, int, int, Floats, int, float], tuple[float, bool]]
     keep: int
     group_size: int
     fewest_groups: int
     reach: float
 
-    def minimise(self, design: Design, rng: np.random.Generator, starts: int) -> Candidate:
-        """The best fit found. Its residuals are left in the design's table."""
+    def minimise(
+        self, design: Design, rng: np.random.Generator, starts: int, tie: float | None = None
+    ) -> Candidate:
+        """The best fit found. Its residuals are left in the design's table.
+
+        With a `tie`, the objective covers the rows with that response and half of the others.
+        """
         if not 1 <= starts <= _MOST_STARTS:
             raise ParameterError("starts", f"must be from 1 to {_MOST_STARTS:,}, not {starts}")
-        whole = Rows(design.table, design.n, design.resolution)
+        whole = Rows(design.table, design.n, design.resolution, tie)
         size = max(self.group_size, 8 * design.p)
         if whole.n <= size * self.fewest_groups:
             rows, batches = whole, _draw(whole, starts, rng)
@@ -90,7 +109,7 @@ class Search:
         best = self._finish(rows, self._screen(rows, batches))
         if rows is not whole:
             best = self._finish(whole, best.coef[None])
-        if design.tied_responses:
+        if tie is None and design.tied_responses:
             # The flat fit through them, which few random starts find when p is large.
             flat = self._improve(whole, np.zeros(design.p), 0)
             if flat.scale <= min(best.scale, whole.floor):
@@ -113,12 +132,13 @@ class Search:
     def _screen(self, rows: Rows, starts: Floats) -> Floats:
         p = starts.shape[1]
         best, scales = np.zeros((self.keep, p)), np.full(self.keep, np.inf)
-        h = coverage(rows.n, p) if self.trimmed else None
-        screen(rows.table, rows.n, starts, h, rows.floor, best, scales)
+        h = coverage(rows.n, rows.free) if self.trimmed else None
+        screen(rows.table, rows.n, rows.free, starts, h, rows.floor, best, scales)
         return best[scales.argsort()[: max(1, np.count_nonzero(scales < np.inf))]]
 
     def _improve(self, rows: Rows, coef: Floats, steps: int) -> Candidate:
-        return Candidate(*self.descend(rows.table, rows.n, coef, steps, rows.floor), coef)
+        scale, converged = self.descend(rows.table, rows.n, rows.free, coef, steps, rows.floor)
+        return Candidate(scale, converged, coef)
 
     def _finish(self, rows: Rows, kept: Floats) -> Candidate:
         finished = (self._improve(rows, coef, _MOST_STEPS) for coef in kept)

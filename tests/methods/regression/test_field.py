@@ -74,11 +74,10 @@ def test_an_exact_fit_is_found_and_only_its_outliers_flagged(method):
 
 
 @pytest.mark.parametrize("method", HIGH_BREAKDOWN)
-def test_a_tied_majority_gives_a_flat_fit_with_a_warning(method):
+def test_a_tied_majority_keeps_its_trend_with_a_warning(method):
     with pytest.warns(DataWarning, match="over half the responses are equal"):
         fitted = fit(method, *load("tied_response"))
-    assert_array_equal(line(fitted), (1, 0, 0))
-    assert fitted.scale == 0
+    assert abs(fitted.coef[0] - 0.348842) < fitted.standard_errors[1] < 0.1
 
 
 @pytest.mark.parametrize("method", ["wls", "huber", "l1"])

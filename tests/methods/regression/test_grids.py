@@ -61,12 +61,3 @@ def test_a_level_whose_ratings_agree_is_still_uncertain(method):
     fitted = fit(method, (np.arange(90) >= 3)[:, None], y)
     rounding_error_of_their_mean = (1 / 12 / 3) ** 0.5
     assert fitted.standard_errors[0] > rounding_error_of_their_mean / 2
-
-
-@pytest.mark.parametrize("method", ["mm", "lts", "krr"])
-def test_a_fit_drawn_to_a_large_minority_of_zeros_warns(method):
-    rng = np.random.default_rng(0)
-    X = rng.standard_normal((100, 3))
-    latent = X.sum(axis=1) + rng.standard_normal(100)
-    with pytest.warns(DataWarning, match="47 of the .. rows that are not flagged have the same"):
-        fit(method, X, np.maximum(latent - np.sort(latent)[46], 0))
