@@ -2,9 +2,11 @@
 
 import io
 import sys
+from typing import Annotated
 
 import typer
 
+from mcsim import __version__
 from mcsim.cli import (
     export,
     fit,
@@ -43,6 +45,22 @@ app.command()(fit.fit)
 app.command()(predict.predict)
 app.command()(new.new)
 app.command("list")(listing.list_built_ins)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"mcsim {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

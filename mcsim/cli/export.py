@@ -22,7 +22,7 @@ def export(
     ] = None,
     at: At = None,
 ) -> None:
-    """Write every replicate as long CSV, for R, Stata or a spreadsheet."""
+    """Write every replicate as CSV, for R, Stata or a spreadsheet."""
     from mcsim.render import files
 
     if out is not None and out.suffix.lower() != ".csv":

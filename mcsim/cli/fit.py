@@ -11,6 +11,7 @@ from mcsim.cli import fit_options as options
 from mcsim.cli.assignments import assignments
 from mcsim.cli.collector import collecting_seldom
 from mcsim.cli.fit_outputs import check_outputs
+from mcsim.datafile.options import CELL_SETTINGS, FILE_SETTINGS, Options
 from mcsim.errors import InputError
 
 
@@ -109,7 +110,7 @@ def fit(
         str | None, Option(metavar="NAME", help="The sheet of --predict's workbook.")
     ] = None,
 ) -> None:
-    """Fit a robust regression to your own table, and show its outliers."""
+    """Fit a robust regression to your table, and show its outliers."""
     check_outputs([data, predict, test], out=out, report=report, plot=plot, save=save)
     if predict and not out:
         raise InputError("--predict needs --out FILE.csv, where the predictions will go")
@@ -140,8 +141,10 @@ def fit(
         **reading,
     )
     reading["label"] = table.label
-    new = predict and read_new_rows(predict, design, sheet=predict_sheet, **reading)
-    known = test and read_new_rows(test, design, with_responses=True, sheet=test_sheet, **reading)
+    new = predict and read_new_rows(predict, design, **reading, **_sheet("predict", predict_sheet))
+    known = test and read_new_rows(
+        test, design, with_responses=True, **reading, **_sheet("test", test_sheet)
+    )
     request = Request(method, parameters, seed, steps, fill_missing, repair_cells)
     with compiling_ahead([f"fit:{method}"]):
         found = assess(table, design, request)
@@ -173,6 +176,12 @@ def fit(
     notes = found.warnings if as_json else found.notes
     for line in [*(f"warning: {note}" for note in notes), *(f"Wrote {w}" for w in written)]:
         print(escape.plain(line), file=sys.stderr)
+
+
+def _sheet(option: str, sheet: str | None) -> dict[str, Any]:
+    """How to read a further table. The options that name rows or columns do not apply to it."""
+    offered = Options.flags(*FILE_SETTINGS, *CELL_SETTINGS, sheet=f"--{option}-sheet")
+    return {"sheet": sheet, "options": offered}
 
 
 def _given(settings: list[str], components: str | None, scale: bool | None) -> dict[str, Any]:

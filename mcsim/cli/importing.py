@@ -9,6 +9,8 @@ from unicodedata import normalize
 
 import typer
 
+from mcsim.cli.collector import collecting_seldom
+from mcsim.datafile.options import FILE_SETTINGS, Options
 from mcsim.errors import InputError
 
 if TYPE_CHECKING:
@@ -24,6 +26,7 @@ def _column(name: str, help: str) -> typer.models.OptionInfo:
     return typer.Option(f"--{name}", metavar="COL", help=help)
 
 
+@collecting_seldom()
 def import_table(
     file: Annotated[
         Path, typer.Argument(metavar="TABLE", help="CSV or xlsx, with a row for each estimate.")
@@ -45,7 +48,7 @@ def import_table(
     decimal: Annotated[str | None, typer.Option(metavar=".|,", help="The decimal mark.")] = None,
     encoding: Annotated[str, typer.Option(metavar="NAME", help="Of a text file.")] = "UTF-8",
 ) -> None:
-    """Make a result file from the estimates of a study that was run elsewhere."""
+    """Make a result file from a study that was run elsewhere."""
     import pandas as pd
 
     from mcsim.datafile.table import read_table
@@ -58,7 +61,7 @@ def import_table(
     numbers = {"estimate": estimate, "se": se, "df": df, "low": low, "high": high, "p": p}
     try:
         expected = [name for name in (*keys.values(), *numbers.values(), *(by or ())) if name]
-        table = read_table(file, expected, sheet, encoding)
+        table = read_table(file, expected, sheet, encoding, Options.flags(*FILE_SETTINGS))
         true_value = None if table.has(truth) else _true_value(truth)
         numbers["truth"] = truth if true_value is None else None
         labelled, numeric = _spelled(table, keys), _spelled(table, numbers)
@@ -128,14 +131,13 @@ def _spelled(table: "Table", roles: Mapping[str, str | None]) -> dict[str, str]:
 def _labels(table: "Table", name: str, decimal: str | None) -> Any:
     """A column of numbers if all its cells are, and otherwise of text; a blank cell is missing."""
     import numpy as np
-    import pandas as pd
 
     from mcsim.datafile.numbers import parse_numbers
 
-    values = parse_numbers(table, [table.find(name)], decimal).values[:, 0]
-    codes, texts = pd.factorize(table.cells[table.find(name)].astype(object))
-    if np.isfinite(values).all() and len(texts) == len(pd.unique(values)):
-        return values
+    distinct, codes = table.distinct(table.find(name))
+    values, texts = parse_numbers(distinct, [0], decimal).values[:, 0], distinct.cells[0].tolist()
+    if np.isfinite(values).all() and len(texts) == len(np.unique(values)):
+        return values[codes]
     return np.array([normalize("NFC", text) or None for text in texts], dtype=object)[codes]
 
 

@@ -10,7 +10,7 @@ from mcsim import catalogue
 
 
 def list_built_ins() -> None:
-    """Show the built-in generators, methods, metrics and studies, with their parameters."""
+    """Show the built-in generators, methods, metrics and studies."""
     for heading, names, leading in (
         ("Generators", catalogue.GENERATORS, 1),
         ("Methods", catalogue.METHODS, 2),

@@ -19,7 +19,7 @@ def new(
         typer.Argument(metavar="NAME", help="A new name, or a bundled study from `mcsim list`."),
     ],
 ) -> None:
-    """Write a starter study and its code here, or a copy of a bundled study."""
+    """Write a starter study here, or a copy of a bundled one."""
     study = Path(name.removesuffix(".toml") + ".toml")
     if not re.fullmatch(r"\w[\w .+-]*", study.stem):
         raise InputError(f"{name!r} cannot name a study; use letters, digits, - and _")

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from mcsim.cli import fit_options as options
 from mcsim.cli.fit_outputs import check_outputs
+from mcsim.datafile.options import CELL_SETTINGS, FILE_SETTINGS, ROW_SETTINGS, Options
 from mcsim.errors import InputError
 
 
@@ -32,7 +33,7 @@ def predict(
     decimal: options.Decimal = None,
     encoding: options.Encoding = "UTF-8",
 ) -> None:
-    """Predict new rows from a saved model, with each row's interval and class."""
+    """Predict new rows from a saved model, with intervals."""
     check_outputs([model, data], out=out)
 
     from mcsim.fitting.design.reading import read_new_rows
@@ -54,6 +55,7 @@ def predict(
         sheet=sheet,
         decimal=decimal,
         encoding=encoding,
+        options=Options.flags(*FILE_SETTINGS, *CELL_SETTINGS, *ROW_SETTINGS),
     )
     if label and not rows.label:
         raise InputError(f"{data}: there is no column {label!r}")

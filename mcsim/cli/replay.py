@@ -18,7 +18,7 @@ def replay(
         typer.Option(metavar="FACTOR=VALUE", help="The condition; once for each factor."),
     ] = None,
 ) -> None:
-    """Compute one fit again, in this process, and show its numbers or its traceback."""
+    """Repeat one fit, and show its numbers or its traceback."""
     from mcsim.contracts import Estimates
     from mcsim.simulation.engine import replay as engine
 

@@ -23,7 +23,7 @@ def reproduce(
         int | None, typer.Option(min=1, help="Worker processes.", show_default="one per core")
     ] = None,
 ) -> None:
-    """Compute a paper's tables afresh and set them beside the published ones.
+    """Recompute a paper's tables, beside the published ones.
 
     The exit status is 1 if a figure that should agree does not.
     """

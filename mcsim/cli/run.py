@@ -45,7 +45,10 @@ def run(
         str | None, typer.Option(metavar="K/N", help="Compute part K of N, for `mcsim merge`.")
     ] = None,
 ) -> None:
-    """Compute what is missing of a study, save it, and print the summary."""
+    """Run a study, save its results, and print a summary.
+
+    Fits that are stored already are not computed again.
+    """
     with stoppable():
         from mcsim.simulation.engine import runner
 

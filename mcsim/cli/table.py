@@ -67,7 +67,7 @@ def table(
     caption: Annotated[str | None, typer.Option(metavar="TEXT", help="The title.")] = None,
     label: Annotated[str | None, typer.Option(metavar="KEY", help="LaTeX's \\label.")] = None,
 ) -> None:
-    """Print a study's means, paired contrasts or performance measures."""
+    """Print a study's means, contrasts or performance measures."""
     from mcsim.render.formats import TEXT_WIDTH
     from mcsim.simulation.analysis.cells import chosen_methods
     from mcsim.simulation.report import tables

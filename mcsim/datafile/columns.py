@@ -11,6 +11,7 @@ import numpy as np
 
 from mcsim.contracts import Flags, Floats, Integers
 from mcsim.datafile.numbers import parse_numbers
+from mcsim.datafile.options import ALL_FLAGS, Options
 from mcsim.datafile.roles import code_categories, without_names
 from mcsim.datafile.selection import RowChoice, summary_rows
 from mcsim.datafile.table import Table, read_table
@@ -69,6 +70,7 @@ def read_columns(
     infer: bool = False,
     new: bool = False,
     to_predict: bool = False,
+    options: Options = ALL_FLAGS,
 ) -> Columns:
     """Read a regression's data from a text file or a workbook.
 
@@ -89,6 +91,7 @@ def read_columns(
         are named, to leave out those that only name or count the rows
     new : whether the rows are for a model that exists, so may lack the labels
     to_predict : whether the file may lack the responses too. `Y` is NaN where it does
+    options : the settings that the user can give for this file, for messages to offer
 
     Raises
     ------
@@ -98,7 +101,8 @@ def read_columns(
     drop = RowChoice.parse("--drop-rows", drop_rows)
     with _naming(path):
         expected = _expected(*responses, *predictors, *filter(None, [label]))
-        table = read_table(Path(path), expected, sheet, encoding, drop if drop.ranges else ())
+        unread = drop if drop.ranges else ()
+        table = read_table(Path(path), expected, sheet, encoding, options, unread)
         ys = _positions(table, responses, optional=to_predict)
         labelled = _label_position(table, label, optional=new or to_predict)
         grouped = None if group is None else table.find(group)
@@ -127,8 +131,8 @@ def read_columns(
             missing[:, fillable] &= hopeless
         complete = rows & ~missing.any(axis=1)
         if not complete.any() or (missing.any() and not drop_missing):
-            offer = (infer or new) and not fill_missing and missing[:, :p].any()
-            fill = ". --fill-missing estimates numeric predictors" if offer else ""
+            fill = options.offer(". {} estimates numeric predictors", "fill_missing", True)
+            fill = fill if not fill_missing and missing[:, :p].any() else ""
             raise InputError(_missing_cells(table, [*xs, *ys], missing, rows, fill))
     Y = values[complete, p:]
     if to_predict and (lacking := [name for name in responses if not table.has(name)]):
@@ -171,7 +175,7 @@ def other_columns(
     """The names in a file's header, but for these."""
     drop = RowChoice.parse("--drop-rows", drop_rows)
     with _naming(path):
-        table = read_table(Path(path), _expected(*responses), sheet, encoding, drop)
+        table = read_table(Path(path), _expected(*responses), sheet, encoding, ALL_FLAGS, drop)
         taken = _positions(table, [*responses, *exclude])
     return [name for j, name in enumerate(table.names) if name and j not in taken]
 
@@ -232,11 +236,12 @@ def _missing_cells(table: Table, columns: list[int], missing: Flags, rows: Flags
         return "no rows are left"
     for position in np.flatnonzero(missing[rows].all(axis=0)):
         name = table.names[columns[position]]
-        return f"the column {name!r} is empty; a predictor can be left out (--exclude)"
+        way_on = table.options.offer("; a predictor can be left out ({})", "exclude")
+        return f"the column {name!r} is empty{way_on}"
     cells = np.argwhere(missing)
     named = ", ".join(table.place(columns[j], row) for row, j in cells[:_CELLS_NAMED])
     more = f" and {len(cells) - _CELLS_NAMED:,} more" if len(cells) > _CELLS_NAMED else ""
     if missing[rows].any(axis=1).all():
         return f"every row has a missing cell: {named}{more}{fill}"
-    ways_on = f"Fill them in, or leave those rows out (--drop-missing){fill}"
-    return f"missing cells: {named}{more}. {ways_on}"
+    drop = table.options.offer(", or leave those rows out ({})", "drop_missing", True)
+    return f"missing cells: {named}{more}. Fill them in{drop}{fill}"

@@ -119,7 +119,7 @@ def any_number(cell: str) -> float:
 
 def _plain_numbers(cells: np.ndarray, mark: str) -> Floats | None:
     """The whole column at once, if its cells are missing or hold only digits and the mark."""
-    if _containing(cells, "_").size or (mark == "," and _containing(cells, ".").size):
+    if _any_has(cells, "_") or (mark == "," and _any_has(cells, ".")):
         return None
     cells = cells if mark == "." else np.strings.replace(cells, ",", ".")
     with suppress(ValueError):
@@ -129,8 +129,8 @@ def _plain_numbers(cells: np.ndarray, mark: str) -> Floats | None:
     return None
 
 
-def _containing(cells: np.ndarray, character: str) -> np.ndarray:
-    return np.flatnonzero(np.strings.find(cells, character) >= 0)
+def _any_has(cells: np.ndarray, character: str) -> bool:
+    return bool((np.strings.find(cells, character) >= 0).any())
 
 
 def _decimal_mark(table: "Table", columns: Sequence[int]) -> str:
@@ -138,8 +138,7 @@ def _decimal_mark(table: "Table", columns: Sequence[int]) -> str:
     doubtful = None
     for column in columns:
         cells, either = table.cells[column], []
-        marked = (np.strings.find(cells, ".") >= 0) | (np.strings.find(cells, ",") >= 0)
-        for row in map(int, np.flatnonzero(marked)):
+        for row in (row for row, cell in enumerate(cells) if "." in cell or "," in cell):
             marks = [mark for mark in _OTHER_MARK if math.isfinite(number(cells[row], mark))]
             if len(marks) == 1:
                 return marks[0]
@@ -148,9 +147,10 @@ def _decimal_mark(table: "Table", columns: Sequence[int]) -> str:
         if either and not doubtful and _may_be_thousands(cells.tolist(), table.separator):
             doubtful = f"{table.place(column, either[0])} is {cells[either[0]]}"
     if doubtful:
+        point, comma = (table.options.spell("decimal", mark) for mark in ".,")
         raise InputError(
             f"{doubtful}, which may have decimals or thousands. "
-            "Give the decimal mark: --decimal . or --decimal ,"
+            f"Give the decimal mark: {point} or {comma}"
         )
     return "."
 
@@ -177,6 +177,7 @@ def _not_a_number(table: "Table", column: int, row: int, mark: str, among_number
     if among_numbers:
         return f"{place} is {cell!r:.60}, which is not a finite number"
     return (
-        f"the column {table.names[column]!r} holds text, such as {cell!r:.60}. Code it as numbers; "
-        "or, if it is no response, make it the row labels (--label) or leave it out (--exclude)"
+        f"the column {table.names[column]!r} holds text, such as {cell!r:.60}. Code it as numbers"
+        + table.options.offer("; or, if it is no response, leave it out ({})", "exclude")
+        + table.options.offer(" or make it the row labels ({})", "label")
     )

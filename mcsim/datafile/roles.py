@@ -1,10 +1,11 @@
 """What each chosen column turns out to be: numbers, a category, or only the rows' names."""
 
+import re
 from collections.abc import Collection
 
 import numpy as np
 
-from mcsim.contracts import Flags
+from mcsim.contracts import Flags, Floats, Integers
 from mcsim.datafile.categories import TRUTH, as_category, is_text, quantity_in
 from mcsim.datafile.numbers import UNSAVED_FORMULA, Numbers, check_numbers
 from mcsim.datafile.table import Table
@@ -13,6 +14,12 @@ from mcsim.errors import InputError
 # With fewer rows, a real predictor may well be the numbers 1 to n in some order.
 _SHORTEST_COUNTER = 8
 _FEWEST_SAMPLES = 5
+# A capital starts a word, as in SampleID.
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
+_NUMBERING_WORDS = {
+    *("id", "index", "idx", "no", "nr", "num", "number", "unnamed"),
+    *("row", "rownames", "obs", "observation", "case", "record", "sample", "subject"),
+}
 
 
 def without_names(
@@ -32,18 +39,32 @@ def without_names(
             naming, label = [0], 0
             notes.append(f"took {table.names[0]!r} for the rows' labels, as --label would")
     if len(values) >= _SHORTEST_COUNTER:
-        X = values[:, : len(xs)]
-        for j in np.flatnonzero(X.max(axis=0) == X.min(axis=0) + len(X) - 1).tolist():
-            counts = np.isfinite(X[0, j]) and (np.diff(np.sort(X[:, j])) == 1).all()
-            if counts and (abs(np.diff(X[:, j])) != 1).any() and len(naming) + 1 < len(xs):
+        X, places = values[:, : len(xs)], np.array(table.rows)[rows]
+        is_whole = (np.isfinite(X) & (np.round(X) == X)).all(axis=0)
+        for j in np.flatnonzero(is_whole).tolist():
+            name = table.names[xs[j]]
+            if (how := _counting(name, X[:, j], places)) and len(naming) + 1 < len(xs):
                 naming.append(j)
                 notes.append(
-                    f"{table.names[xs[j]]!r} counts the rows in another order, so it was left "
-                    "out. If it is a predictor, name it in --predictors"
+                    f"{name!r} {how}, so it was left out. If it is a predictor, name it in "
+                    "--predictors"
                 )
     if naming:
         numbers = numbers._replace(values=np.delete(numbers.values, naming, axis=1))
     return [column for j, column in enumerate(xs) if j not in naming], numbers, label
+
+
+def _counting(name: str, values: Floats, places: Integers) -> str | None:
+    """How a column of whole numbers only counts the rows at these `places`, if it does.
+
+    One that counts them in order may well be a time or a dose, so only its name can tell.
+    """
+    steps = np.diff(values)
+    if (abs(steps) == 1).all() or (steps == np.diff(places)).all():
+        words = [word.casefold() for word in _WORD.findall(name)]
+        is_numbering = words[-1:] == ["id"] or _NUMBERING_WORDS.issuperset(words)
+        return "only counts the rows" if is_numbering and np.ptp(values) >= len(steps) else None
+    return "counts the rows in another order" if (np.diff(np.sort(values)) == 1).all() else None
 
 
 def code_categories(

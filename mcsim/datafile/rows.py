@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from mcsim.errors import InputError
 
@@ -19,6 +19,10 @@ class Row(NamedTuple):
 
     line: int
     cells: list[str]
+
+
+# The same as plain pairs, which a long file makes several times faster.
+Rows: TypeAlias = Iterator[tuple[int, list[str]]]
 
 
 class Likeness(NamedTuple):
@@ -74,7 +78,7 @@ def _likeness(cells: Sequence[str], found: int) -> Likeness:
     return Likeness(found, not names[0].startswith("#"), width, words, len(names))
 
 
-def text_rows(lines: Iterator[str], expected: Collection[str]) -> tuple[Iterator[Row], str]:
+def text_rows(lines: Iterator[str], expected: Collection[str]) -> tuple[Rows, str]:
     """The rows of delimited text, and its separator: the one that gives the best header."""
     head = list(islice(lines, HEADER_WITHIN))
 
@@ -95,12 +99,12 @@ def text_rows(lines: Iterator[str], expected: Collection[str]) -> tuple[Iterator
     return _split(chain(head, lines), separator), separator
 
 
-def _split(lines: Iterator[str], separator: str) -> Iterator[Row]:
+def _split(lines: Iterator[str], separator: str) -> Rows:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
     try:
         for cells in reader:
-            yield Row(line, cells)
+            yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"line {line} has a stray or unclosed quotation mark ({error})") from None

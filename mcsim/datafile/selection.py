@@ -62,6 +62,7 @@ def summary_rows(
     `names` holds each row's label, or else its first cell. Rows that are `planned` have no
     response, and their round values often add up, so only a name can tell against one.
     """
+    offer = table.options.offer
     (positions,) = np.nonzero(rows)
     plain = np.array([not (name[-1:].isdigit() or _DIGIT.search(name)) for name in names])
     # A name without a digit stands out where most have one.
@@ -72,8 +73,10 @@ def summary_rows(
     for row in positions[unknown][~kept[positions[unknown]]]:
         raise InputError(
             f"line {table.lines[row]} stands among rows of {next(iter(found.values()))}, but "
-            f"what it holds is unknown. Give --drop-rows {table.rows[row]} if it is no data, "
-            f"and --keep-rows {table.rows[row]} if it is"
+            "what it holds is unknown. If it is no data, delete it"
+            + offer(" or give {}", "drop_rows", table.rows[row])
+            + ". If it is, move it among the other rows"
+            + offer(" or give {}", "keep_rows", table.rows[row])
         )
     held = {positions[i]: statistic for i, statistic in found.items() if not kept[positions[i]]}
     summary = np.isin(np.arange(len(rows)), list(held))
@@ -82,14 +85,15 @@ def summary_rows(
         named = [f"row {table.rows[i]} (line {table.lines[i]}, {held[i]})" for i in sorted(held)]
         more = f" and {len(held) - _ROWS_NAMED:,} more" if len(held) > _ROWS_NAMED else ""
         notes.append(
-            f"skipped what only sums up other rows: {', '.join(named[:_ROWS_NAMED])}{more}. "
-            "--keep-rows takes a row as data"
+            f"skipped what only sums up other rows: {', '.join(named[:_ROWS_NAMED])}{more}"
+            + offer(". {} takes a row as data", "keep_rows")
         )
     # A total that was not brought up to date matches nothing.
     for word in sorted(filter(_SUMMARY.fullmatch, set(compress(names, plain)))):
         for row in np.flatnonzero(rows & ~summary & ~kept & [name == word for name in names])[:1]:
             notes.append(
                 f"row {table.rows[row]} is named {word!r} but does not sum up the others, so it "
-                f"was taken as data. If it is none, give --drop-rows {table.rows[row]}"
+                "was taken as data. If it is none, delete it"
+                + offer(" or give {}", "drop_rows", table.rows[row])
             )
     return summary, notes

@@ -2,16 +2,18 @@
 
 import codecs
 from collections import defaultdict
-from collections.abc import Collection, Container, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Container
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 
+from mcsim.contracts import Integers
 from mcsim.datafile.header import find_header
-from mcsim.datafile.rows import HEADER_WITHIN, Row, is_word, text_rows, tidy
+from mcsim.datafile.options import Options
+from mcsim.datafile.rows import HEADER_WITHIN, Row, Rows, is_word, text_rows, tidy
 from mcsim.errors import InputError, suggestion
 
 MOST_BYTES = 1_000_000_000
@@ -36,6 +38,7 @@ class Table:
     separator : what parts the cells of a line; None in a workbook
     notes : what else the file holds, and was skipped
     dropped : the numbers of the rows that the reader was asked to leave out
+    options : what messages about it may offer
     """
 
     names: list[str]
@@ -45,6 +48,7 @@ class Table:
     separator: str | None
     notes: list[str]
     dropped: list[int]
+    options: Options
 
     def has(self, name: str) -> bool:
         """Whether some column has this name, in any letter case."""
@@ -67,6 +71,21 @@ class Table:
         """How messages refer to a cell."""
         return f"{self.names[column]!r} in row {self.rows[row]} (line {self.lines[row]})"
 
+    def distinct(self, column: int) -> tuple["Table", Integers]:
+        """A table of this column with each text's first row, and every row's position in it."""
+        first_rows: dict[str, int] = {}
+        cells = self.cells[column].tolist()
+        firsts = np.array(list(map(first_rows.setdefault, cells, range(len(cells)))))
+        rows = list(first_rows.values())
+        table = replace(
+            self,
+            names=[self.names[column]],
+            cells=np.array([list(first_rows)], dtype=_TEXT),
+            lines=[self.lines[row] for row in rows],
+            rows=[self.rows[row] for row in rows],
+        )
+        return table, np.searchsorted(rows, firsts)
+
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
         positions = defaultdict(list)
@@ -80,6 +99,7 @@ def read_table(
     expected: Collection[str],
     sheet: str | None,
     encoding: str,
+    options: Options,
     drop: Container[int] = (),
 ) -> Table:
     """Read a text file or a workbook, but for the rows whose numbers are in `drop`.
@@ -95,14 +115,14 @@ def read_table(
         if suffix in _WORKBOOKS:
             from mcsim.datafile.workbook import sheet_rows
 
-            return _table(sheet_rows(path, sheet, expected), None, expected, drop)
+            return _table(sheet_rows(path, sheet, expected, options), None, expected, drop, options)
         with path.open(encoding=_codec(encoding), newline="") as lines:
-            return _table(*text_rows(lines, expected), expected, drop)
+            return _table(*text_rows(lines, expected), expected, drop, options)
     except UnicodeError:
         raise InputError(
             f'it is not {encoding} text. Save it as "CSV UTF-8" or xlsx, or name its encoding: '
-            "--encoding cp1252 for Excel's plain CSV in western Europe and the Americas, "
-            'or --encoding utf-16 for its "Unicode Text"'
+            f"{options.spell('encoding', 'cp1252')} for Excel's plain CSV in western Europe and "
+            f'the Americas, or {options.spell("encoding", "utf-16")} for its "Unicode Text"'
         ) from None
     except OSError as error:
         raise InputError(f"cannot be read ({error.strerror or error})") from None
@@ -118,53 +138,65 @@ def _codec(encoding: str) -> str:
 
 
 def _table(
-    rows: Iterator[Row], separator: str | None, expected: Collection[str], drop: Container[int]
+    rows: Rows,
+    separator: str | None,
+    expected: Collection[str],
+    drop: Container[int],
+    options: Options,
 ) -> Table:
-    rows = (row for row in rows if any(map(str.strip, row.cells)))
-    head = list(islice(rows, HEADER_WITHIN))
+    rows = (row for row in rows if any(map(str.strip, row[1])))
+    head = list(map(Row._make, islice(rows, HEADER_WITHIN)))
     names, height, notes = find_header(head, expected)
-    width, blocks = len(names), []
+    width, blocks, numbers, dropped = len(names), [], [], []
     lines: list[int] = []
-    numbers: list[int] = []
-    dropped: list[int] = []
+    # One flat list, since the garbage collector would visit a list of rows again and again.
+    pending: list[str] = []
 
-    def data() -> Iterator[list[str]]:
-        for number, row in enumerate(_body(chain(head[height:], rows), names, notes), 1):
-            if number in drop:
-                dropped.append(number)
-                continue
-            lines.append(row.line)
-            numbers.append(number)
-            yield row.cells if len(row.cells) == width else _of_width(row, number, width, separator)
-
-    body = data()
-    while block := list(islice(body, _CELLS_AT_ONCE // width + 1)):
+    def pack() -> None:
         if len(lines) * width > MOST_CELLS:
             raise InputError(f"it has more than the limit of {MOST_CELLS:,} cells")
-        blocks.append(np.strings.strip(np.array(block, dtype=_TEXT)))
-    if not blocks:
+        blocks.append(np.array(list(map(str.strip, pending)), dtype=_TEXT).reshape(-1, width))
+        pending.clear()
+
+    for number, (line, cells) in enumerate(_body(chain(head[height:], rows), names, notes), 1):
+        if number in drop:
+            dropped.append(number)
+            continue
+        if len(cells) != width:
+            cells = _of_width(Row(line, cells), number, width, separator, options)
+        lines.append(line)
+        numbers.append(number)
+        pending += cells
+        if len(pending) >= _CELLS_AT_ONCE:
+            pack()
+    pack()
+    if not lines:
         raise InputError(f"there are no rows below the header on line {head[height - 1].line}")
-    return Table(names, np.concatenate(blocks).T, lines, numbers, separator, notes, dropped)
+    columns = np.concatenate(blocks).T
+    return Table(names, columns, lines, numbers, separator, notes, dropped, options)
 
 
-def _body(rows: Iterator[Row], names: list[str], notes: list[str]) -> Iterator[Row]:
+def _body(rows: Rows, names: list[str], notes: list[str]) -> Rows:
     """The rows without repeats of the header, and without the remarks below the last."""
-    remarks: list[Row] = []
+    remarks = []
     for row in rows:
-        first = row.cells[0]
-        if first.strip() == names[0] and [*map(tidy, row.cells[: len(names)])] == names:
-            notes.append(f"skipped line {row.line}, which repeats the header")
-        elif " " in first.strip() and len(names) > 1 and not any(row.cells[1:]) and is_word(first):
+        line, cells = row
+        first = cells[0].strip()
+        if first == names[0] and [*map(tidy, cells[: len(names)])] == names:
+            notes.append(f"skipped line {line}, which repeats the header")
+        elif " " in first and len(names) > 1 and not any(cells[1:]) and is_word(first):
             remarks.append(row)
         else:
             if remarks:
                 yield from remarks
                 remarks = []
             yield row
-    notes += [f"skipped line {row.line}, a remark below the table" for row in remarks]
+    notes += [f"skipped line {line}, a remark below the table" for line, _ in remarks]
 
 
-def _of_width(row: Row, number: int, width: int, separator: str | None) -> list[str]:
+def _of_width(
+    row: Row, number: int, width: int, separator: str | None, options: Options
+) -> list[str]:
     line, cells = row
     # A workbook leaves out a row's last cells if they are empty; in text, any may be the one lost.
     if any(map(str.strip, cells[width:])) or (separator and len(cells) < width):
@@ -172,6 +204,7 @@ def _of_width(row: Row, number: int, width: int, separator: str | None) -> list[
         raise InputError(
             f"the header names {width} columns, but line {line} has {len(cells)}"
             f"{hint if separator == ',' and len(cells) > width else ''}: "
-            f"{(separator or ', ').join(cells)!r:.80}. Mend it, or give --drop-rows {number}"
+            f"{(separator or ', ').join(cells)!r:.80}. Mend it"
+            + options.offer(", or give {}", "drop_rows", number)
         )
     return cells[:width] + [""] * (width - len(cells))

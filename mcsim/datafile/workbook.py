@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -20,18 +20,19 @@ from python_calamine import (
 )
 
 from mcsim.datafile.numbers import UNSAVED_FORMULA
-from mcsim.datafile.rows import HEADER_WITHIN, Row, best_header
+from mcsim.datafile.options import Options
+from mcsim.datafile.rows import HEADER_WITHIN, Rows, best_header
 from mcsim.errors import InputError, suggestion
 
 _FORMULA_TAG = re.compile(rb"</(\w+:)?f>")
 
 
-def sheet_rows(path: Path, sheet: str | None, expected: Collection[str]) -> Iterator[Row]:
+def sheet_rows(path: Path, sheet: str | None, expected: Collection[str], options: Options) -> Rows:
     """The rows of a workbook's sheet, with formulas as their last computed values."""
     try:
         with CalamineWorkbook.from_path(path) as book:
             if sheet is None:
-                chosen = _sheet_with(expected, book)
+                chosen = _sheet_with(expected, book, options)
             elif sheet in book.sheet_names:
                 chosen = book.get_sheet_by_name(sheet, load_merged_cells=False)
             else:
@@ -49,7 +50,7 @@ def sheet_rows(path: Path, sheet: str | None, expected: Collection[str]) -> Iter
         for column in unsaved.get(line, ()):
             if column < len(cells):
                 cells[column] = UNSAVED_FORMULA
-        yield Row(line, cells)
+        yield line, cells
 
 
 def _values(sheet: CalamineSheet, most: int | None = None) -> list[list[Any]]:
@@ -62,7 +63,9 @@ def _text(value: object) -> str:
     return "" if value is None else value.value if isinstance(value, CellError) else str(value)
 
 
-def _sheet_with(expected: Collection[str], book: CalamineWorkbook) -> CalamineSheet:
+def _sheet_with(
+    expected: Collection[str], book: CalamineWorkbook, options: Options
+) -> CalamineSheet:
     """The one visible sheet that has the expected columns, or else the first that has cells."""
     sheets = [
         book.get_sheet_by_name(each.name, load_merged_cells=False)
@@ -77,7 +80,7 @@ def _sheet_with(expected: Collection[str], book: CalamineWorkbook) -> CalamineSh
     if len(holders) > 1:
         raise InputError(
             f"several sheets have the columns: {', '.join(sheet.name for sheet in holders)}. "
-            "Name one with --sheet, or with --predict-sheet or --test-sheet for those tables"
+            f"Name one with {options.spell('sheet')}"
         )
     for sheet in holders or sheets:
         if sheet.height:

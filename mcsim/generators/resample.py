@@ -9,6 +9,7 @@ from annotated_types import Gt, Lt
 
 from mcsim.contracts import Floats, Sample
 from mcsim.datafile.columns import read_columns
+from mcsim.datafile.options import FILE_SETTINGS, Options
 from mcsim.errors import ParameterError
 from mcsim.generators.contamination import Count, Fraction, choose_outliers
 from mcsim.methods.columns import median_and_unit
@@ -137,6 +138,7 @@ def _read(
         sheet=sheet,
         decimal=decimal,
         encoding=encoding,
+        options=Options.keys(*FILE_SETTINGS, "drop_missing", "exclude"),
     )
     rows, p = np.hstack([read.X, read.Y]), read.X.shape[1]
     median, unit = median_and_unit(rows.T.copy())

@@ -114,6 +114,17 @@ def test_columns_that_name_the_rows_are_no_predictors(read):
     assert read(text, ["y"], ["id,days"], infer=True).predictors == ("id", "days")
 
 
+@pytest.mark.parametrize("dropped", [[], ["7"]])
+def test_a_count_in_order_is_left_out_only_if_its_name_says_so(read, dropped):
+    def is_used(name):
+        column = [name, *range(101, 121)]
+        text = "\n".join(f"{line},{i}" for line, i in zip(BATCHES.split(), column, strict=True))
+        return name in read(text, infer=True, drop_rows=dropped).predictors
+
+    assert not any(map(is_used, ["id", "PatientID", "plot_id", "Sample No.", "#", "Unnamed: 0"]))
+    assert all(map(is_used, ["year", "week no", "acid", "x", "t", "время"]))
+
+
 @pytest.mark.parametrize("text", ['"x" "y"\n"1" 2 3.5\n"2" 4 1\n', "x y\n2 3.5\n4 1\n"])
 def test_cells_parted_by_spaces_are_refused_as_such(read, text):
     with pytest.raises(InputError, match="parted by spaces"):

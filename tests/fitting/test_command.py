@@ -83,8 +83,8 @@ def test_a_row_counter_and_uneven_units_are_pointed_out(fit, table):
         return " ".join(json.loads(fit("--method", "pls", "--json", *options)[1])["warnings"])
 
     assert not warnings()
-    table.assign(id=range(101, 141)).to_csv("data.csv", index=False)
-    assert "'id' counts the rows" in warnings()
+    table.assign(day=range(101, 141)).to_csv("data.csv", index=False)
+    assert "'day' counts the rows" in warnings()
     dummies = pd.get_dummies(np.arange(40) % 3, prefix="kind", dtype=int)
     table.assign(a=1000 * table["a"], b=1000 * table["b"]).join(dummies).to_csv(
         "data.csv", index=False
