@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import logging
+import shlex
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import replace
@@ -56,7 +57,8 @@ def merge(
     Raises
     ------
     InputError
-        If the files differ in seed, code, settings, input files or metrics, or in a shared fit.
+        If the files differ in seed, code, settings, input files or metrics, or in a shared fit;
+        or if a method was repeated with `recompute` in only some of them.
     """
     paths = [files] if isinstance(files, str | PathLike) else list(files)
     if not all(isinstance(path, str | PathLike) for path in [*paths, *more]):
@@ -141,7 +143,7 @@ def _joint_manifest(parts: list[ResultFile]) -> Manifest:
             owner: owners[owner].manifest.details[owner]
             for owner in sorted(owners, key=lambda owner: owner.startswith("metric "))
         },
-        rounds=_rounds(manifests),
+        rounds=_rounds(parts),
     )
 
 
@@ -186,17 +188,23 @@ def _joint_design(designs: list[Design]) -> Design:
     return design
 
 
-def _rounds(manifests: list[Manifest]) -> dict[str, int]:
+def _rounds(parts: list[ResultFile]) -> dict[str, int]:
+    """How often each method was discarded. A file that lags may hold the discarded numbers."""
     rounds = {}
-    for label in dict.fromkeys(label for each in manifests for label in each.rounds):
-        counts = {each.rounds.get(label, 0) for each in manifests if label in each.methods}
-        if len(counts) > 1:
-            log.warning(
-                "%s was repeated with --recompute in some of the files only. If the others are "
-                "out of date, repeat it there too, and merge again.",
-                label,
+    for label in dict.fromkeys(label for part in parts for label in part.manifest.rounds):
+        having = [part for part in parts if label in part.manifest.methods]
+        counts = {part.path: part.manifest.rounds.get(label, 0) for part in having or parts}
+        latest = max(counts, key=counts.__getitem__)
+        lags = {path: counts[latest] - count for path, count in counts.items()}
+        behind = [f"{path}" + f" ({lag} times)" * (lag > 1) for path, lag in lags.items() if lag]
+        if having and behind:
+            raise InputError(
+                f"{label} was repeated with --recompute more often in {latest} than in other "
+                "files, so merging could mix its old and new numbers. Run only these again with "
+                f"--recompute {shlex.quote(label)}: {', '.join(behind)}. Or merge without them, "
+                "and `mcsim run` computes what is missing"
             )
-        rounds[label] = max(each.rounds.get(label, 0) for each in manifests)
+        rounds[label] = counts[latest]
     return rounds
 
 

@@ -138,3 +138,22 @@ def test_shards_follow_a_study_to_fewer_replicates(here):
             here.run(shard=(part, 2), replicates=replicates)
     merged = mcsim.merge(f"results/study.shard-{part}-of-2.nc" for part in (1, 2))
     here.assert_as_fresh(merged, replicates=4, jobs=1)
+
+
+def test_shards_of_which_only_some_were_recomputed_are_refused(here, monkeypatch):
+    here.define("def own(x, rng):\n    return float(os.environ['K'])", 'own = "own.py:own"')
+    files = [f"results/study.shard-{number}-of-2.nc" for number in (1, 2)]
+    monkeypatch.setenv("K", "2")
+    here.run(shard="1/2")
+    here.run(shard="2/2")
+    monkeypatch.setenv("K", "3")
+    here.run(shard="1/2", recompute="own")
+    with pytest.raises(mcsim.InputError, match=r"old and new.*--recompute own: \S*2-of-2.nc\. Or"):
+        mcsim.merge(files, out=here.out)
+    assert not here.out.exists()
+
+    mcsim.merge(files[0], out=here.out)
+    assert (here.run().error.sel(estimator="own") == 9).all()
+    here.out.unlink()
+    here.run(shard="2/2", recompute="own")
+    assert (mcsim.merge(files).error.sel(estimator="own") == 9).all()
