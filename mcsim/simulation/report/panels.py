@@ -40,7 +40,7 @@ def panels(
             f"{len(conditions)} panels are too many for one figure (the limit is {MOST_PANELS}). "
             "Draw the kind 'nested', or choose some levels with --at (in Python, results.sel)."
         )
-    titles = list(map(_title, headings(conditions)))
+    titles = _titles(headings(conditions))
     columns = math.ceil(len(titles) / math.ceil(len(titles) / MOST_COLUMNS))
     if len(conditions.shape) > 1 and 1 < conditions.shape[-1] <= MOST_COLUMNS + 1:
         columns = conditions.shape[-1]
@@ -142,12 +142,13 @@ def headings(conditions: Conditions) -> list[list[str]]:
     ]
 
 
-def _title(parts: Sequence[str]) -> str:
-    """As many of the parts on each line as a panel has room for."""
-    lines: list[str] = []
-    for part in parts:
-        if lines and len(lines[-1]) + len(part) + 2 <= _TITLE_WIDTH:
-            lines[-1] += f", {part}"
+def _titles(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Each row's headings on lines. Factors share a line only if they fit on it in every panel."""
+    lines: list[list[str]] = []
+    for parts in zip(*rows, strict=True):
+        joined = [", ".join(pair) for pair in zip(lines[-1], parts, strict=True)] if lines else []
+        if joined and max(map(len, joined)) <= _TITLE_WIDTH:
+            lines[-1] = joined
         else:
-            lines += textwrap.wrap(part, _TITLE_WIDTH, break_long_words=False)
-    return "\n".join(map(style.literal, lines))
+            lines.append(list(parts))
+    return ["\n".join(wrapped(line[i], _TITLE_WIDTH) for line in lines) for i in range(len(rows))]

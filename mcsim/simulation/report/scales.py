@@ -74,13 +74,23 @@ def log_ticks(low: float, high: float, most: int) -> list[float]:
         if even[0] > 0:
             return list(even)
     first, last = math.floor(math.log10(low)), min(math.ceil(math.log10(high)), _LARGEST_POWER)
-    for leading in ((1, 2, 5), (1, 3), (1,)):
+    for leading in ((1, 2, 5), (1, 3)):
         ticks = np.array([float(f"{d}e{p}") for p in range(first, last + 1) for d in leading])
         start = max(int(np.searchsorted(ticks, low, "right")) - 1, 0)
         if len(ticks := ticks[start : np.searchsorted(ticks, high) + 1]) <= most:
             return ticks.tolist()
+    # Ticks whole decades apart, with the leading digit that overshoots the values least.
+    powers = {digit: _powers(digit, low, high, most) for digit in (1, 2, 3, 5)}
+    digit = min(powers, key=lambda digit: powers[digit][-1] - powers[digit][0])
+    return [float(f"{digit}e{min(power, _LARGEST_POWER)}") for power in powers[digit]]
+
+
+def _powers(digit: int, low: float, high: float, most: int) -> range:
+    """At most `most` evenly spaced powers of ten which, times `digit`, enclose the range."""
+    first = math.floor(math.log10(low) - math.log10(digit))
+    last = math.ceil(math.log10(high) - math.log10(digit))
     stride = math.ceil((last - first) / (most - 1))
-    return [10.0 ** min(power, _LARGEST_POWER) for power in range(first, last + stride, stride)]
+    return range(first, last + stride, stride)
 
 
 def _signed_ticks(low: float, high: float, transform: Transform, most: int) -> list[float]:

@@ -144,6 +144,21 @@ def test_a_log_axis_is_labelled_from_end_to_end(kind, which):
     assert limits[0] <= ticks[0] <= 0.03 < 60 <= ticks[-1] <= limits[1]
 
 
+@pytest.mark.parametrize(("low", "high"), [(0.0024, 1.7), (0.6, 3000), (4e-5, 2500)])
+def test_a_log_axis_ends_near_the_values(low, high):
+    values = np.array([low, high])[:, None, None] * np.array([0.99, 1, 1.01])
+    ticks = mcsim.plot(handmade(values, factors={"n": [1, 2]})).axes[0].get_xticks()
+    # Powers of ten would end over three times as far out.
+    assert low / 3 < ticks[0] <= low < high <= ticks[-1] < 3 * high
+
+
+def test_all_panels_break_their_titles_alike():
+    factors = {"fraction": [0.1], "scheme": ["none", "bad_leverage"]}
+    figure = mcsim.plot(handmade(np.arange(1.0, 7).reshape(1, 2, 1, 3), factors=factors))
+    titles = [axes.get_title() for axes in figure.axes]
+    assert titles == ["fraction = 0.1\nnone", "fraction = 0.1\nbad_leverage"]
+
+
 def test_a_ratio_to_what_may_be_zero_is_not_drawn():
     values = [[[-1, 1, 2, -1], [5, 6, 7, 8]], [[2, 2, 2, 2], [5, 6, 7, 6]]]
     figure = mcsim.plot(handmade(values, factors={"n": [1, 2]}), x="n", baseline="A")
