@@ -24,7 +24,7 @@ def angle(sample: Sample, fit: Fit) -> float:
     lengths = math.sqrt(_square(fitted)) * math.sqrt(_square(true))
     if lengths == 0:
         raise ValueError("the angle is undefined, because the fitted or true slopes are all zero")
-    cosine = float(np.vdot(fitted, true)) / lengths
+    cosine = float(fitted.ravel().dot(true.ravel())) / lengths
     return math.acos(math.copysign(1.0, cosine) if abs(cosine) > 1 else cosine)
 
 

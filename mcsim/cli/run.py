@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from mcsim.cli.collector import collecting_seldom
 from mcsim.cli.running import ProgressBar, stoppable
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's TO
 _TROUBLES_SHOWN = 12
 
 
+@collecting_seldom()
 def run(
     study: StudyFile,
     out: Annotated[

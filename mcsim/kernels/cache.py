@@ -24,6 +24,7 @@ import numpy as np
 from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from platformdirs import user_cache_path
 
 from mcsim.code_digest import source_digest
@@ -40,7 +41,8 @@ class KernelCache(NullCache):
         self._source = source_digest(function.__module__)  # covers the module's name and imports
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        # Machine code needs only numba's runtime. `context.refresh` would load the whole compiler.
+        rtsys.initialize(context)
         # Rebuilding unpickles and links, and whatever it raises, compiling is the remedy.
         with suppress(Exception):
             content = self._file(signature, context.codegen()).read_bytes()

@@ -17,7 +17,7 @@ Stream: TypeAlias = NDArray[np.uint64]
 
 def stream_from(rng: np.random.Generator) -> Stream:
     """The state of a new stream, seeded by `rng`."""
-    return np.array([rng.bit_generator.random_raw()], np.uint64)
+    return rng.bit_generator.random_raw(1)
 
 
 @kernel
@@ -37,6 +37,15 @@ def draw_next(stream: Stream, rows: Integers, taken: int) -> int:
     other = taken + draw_below(stream, len(rows) - taken)
     rows[taken], rows[other] = rows[other], rows[taken]
     return rows[taken]
+
+
+@kernel
+def one_pool(n: int) -> Integers:
+    """The `pools` from which `draw_subsets` draws among all of `n` rows."""
+    pools = np.empty((1, n), np.int64)
+    for i in range(n):
+        pools[0, i] = i
+    return pools
 
 
 @kernel

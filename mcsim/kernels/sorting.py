@@ -8,7 +8,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from mcsim.contracts import Floats
+from mcsim.contracts import Floats, Integers
 from mcsim.kernels.jit import kernel
 from mcsim.kernels.lanes import WIDTH, emit_address, emit_extreme, load, store
 
@@ -122,6 +122,26 @@ def sort_lanes(source: Floats, n: int, out: Floats) -> None:
             if first + size // 2 < n:
                 _merge(out, n, first, size)
             size *= 2
+
+
+@kernel
+def order_lanes(block: Floats, n: int) -> Integers:
+    """The numbers of the first `n` rows, in each lane's ascending order. This uses up `block`.
+
+    The numbers ride through the sort in the values' last bits, so values that differ in those
+    alone count as tied. `block` needs a spare row, and finite values.
+    """
+    bits, places = block.view(np.int64), 1
+    while places < n:
+        places *= 2
+    for i in range(n):
+        for lane in range(WIDTH):
+            bits[i, lane] = bits[i, lane] & -places | i
+    sort_lanes(block, n, block)
+    for i in range(n):
+        for lane in range(WIDTH):
+            bits[i, lane] &= places - 1
+    return bits
 
 
 @kernel

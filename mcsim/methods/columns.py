@@ -55,8 +55,13 @@ def _frequent_values(columns: Floats) -> tuple[Integers, Floats, Integers]:
     d, n = columns.shape
     kinds, commonest, count = np.empty(d, np.int64), np.empty(d), np.empty(d, np.int64)
     for j in range(d):
-        first, second, first_lead, second_lead = np.nan, np.nan, 0, 0
-        for i in range(n):
+        # A value that fills over a third of the rows recurs within three, or there are few rows.
+        recurrences = int(n < 6)
+        for gap in range(1, 4):
+            for i in range(n - gap):
+                recurrences += columns[j, i] == columns[j, np.uint64(i + gap)]
+        first, second, first_lead, second_lead = columns[j, 0], np.nan, 0, 0
+        for i in range(n if recurrences else 0):
             value = columns[j, i]
             if value == first:
                 first_lead += 1
@@ -85,16 +90,20 @@ def median_and_unit(columns: Floats) -> tuple[Floats, Floats]:
 
     Where ties make that 0, the median of the other deviations serves; a constant has unit 1.
     """
-    if columns.shape[1] <= _MOST_ROWS_IN_LANES:
-        median, unit = _median_and_mad(columns)
-    else:
-        median = np.array([_median(values.copy()) for values in columns])
-        unit = np.array([_median(abs(x - m)) for x, m in zip(columns, median, strict=True)])
+    median, unit = median_and_mad(columns)
     if 0.0 in unit.tolist():
         for j in np.flatnonzero(unit == 0):
             others = abs(columns[j, columns[j] != median[j]] - median[j])
             unit[j] = np.median(others) if len(others) else 1.0
     return median, unit
+
+
+def median_and_mad(columns: Floats) -> tuple[Floats, Floats]:
+    """Each column's median, and its median absolute deviation, which ties can make 0."""
+    if columns.shape[1] <= _MOST_ROWS_IN_LANES:
+        return _median_and_mad(columns)
+    median = np.array([_median(values.copy()) for values in columns])
+    return median, np.array([_median(abs(x - m)) for x, m in zip(columns, median, strict=True)])
 
 
 def _median(values: Floats) -> float:
@@ -145,7 +154,7 @@ def are_spectra(columns: Floats) -> bool:
 def mixed_units(columns: Floats) -> tuple[int, int] | None:
     """The columns that vary most and least, if they differ so much that their units must."""
     unit = median_and_unit(columns)[1]
-    if unit.max() <= UNEVEN_SPREADS * unit.min():
+    if max(units := unit.tolist()) <= UNEVEN_SPREADS * min(units):
         return None
     (varying,) = np.ptp(columns, axis=1).nonzero()
     if not len(varying):

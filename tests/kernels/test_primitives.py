@@ -17,7 +17,7 @@ from mcsim.kernels.moments import (
 )
 from mcsim.kernels.products import accumulate, project
 from mcsim.kernels.ranks import mark_smallest, median_and_spread
-from mcsim.kernels.sorting import empty_block, sort_lanes
+from mcsim.kernels.sorting import empty_block, order_lanes, sort_lanes
 from mcsim.kernels.vectors import add_rows, row_products
 
 SIZES = [1, 2, 3, 7, 8, 9, 17, 33, 100, 129, 257, 700, 1001, 1499, 5000]
@@ -48,6 +48,15 @@ def test_sorting_network_sorts_every_length():
         block, out = awkward_block(n), empty_block(n + 1)
         sort_lanes(block, n, out)
         np.testing.assert_array_equal(out[:n], np.sort(block, axis=0))
+
+
+@pytest.mark.parametrize("n", SIZES)
+def test_the_order_of_lanes_is_a_permutation_that_sorts(n):
+    values, block = awkward_block(n), empty_block(n + 1)
+    block[:n] = values
+    order = order_lanes(block, n)[:n]
+    assert (np.arange(n) == np.sort(order, axis=0).T).all()
+    np.testing.assert_array_equal(np.take_along_axis(values, order, 0), np.sort(values, axis=0))
 
 
 @njit

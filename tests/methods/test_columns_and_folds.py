@@ -1,5 +1,7 @@
 """Kinds of column against counting, and the folds of cross-validation."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 
@@ -18,6 +20,16 @@ def test_kinds_follow_from_counting():
         assert ties.kinds[0] == {1: Kind.CONSTANT, 2: Kind.DUMMY}.get(len(values), tied)
         if 3 * counts.max() > len(column):
             assert ties.filled[0] == counts.max() == np.count_nonzero(column == ties.commonest[0])
+
+
+@pytest.mark.parametrize("n", range(2, 14))
+def test_a_value_that_fills_a_third_is_found_wherever_it_lies(n):
+    places = np.array(list(combinations(range(n), max(n // 3 + 1, 2))))
+    columns = np.tile(np.arange(1.0, n + 1), (len(places), 1))
+    np.put_along_axis(columns, places, 0.0, axis=1)
+    ties = ties_of(columns)
+    assert (ties.commonest == 0).all()
+    assert (ties.filled == places.shape[1]).all()
 
 
 def test_only_repeated_values_have_a_step():

@@ -1,7 +1,5 @@
 """Projection outlyingness, and the hyperplane directions along which it is measured."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from mcsim.contracts import Floats, Integers
@@ -26,7 +24,8 @@ from mcsim.kernels.sorting import empty_block
 _FLAT = 1e-9
 _ABSENT = 1e-6
 
-_MOST_ROUNDS = 50
+# Degenerate subsets are redrawn. Data in which nearly all are degenerate give fewer directions.
+MOST_ROUNDS = 51
 
 
 @kernel
@@ -66,29 +65,16 @@ def largest_lane(block: Floats) -> Floats:
     return largest
 
 
-def hyperplane_directions(standard: Floats, count: int, draw: Callable[[int], Integers]) -> Floats:
-    """Unit normals of `count` hyperplanes, each through the d rows of one subset.
-
-    `draw(m)` gives m subsets. Degenerate ones are redrawn; data in which nearly all are
-    degenerate give fewer directions.
-    """
-    found = hyperplane_normals(standard, draw(count))
-    for _ in range(_MOST_ROUNDS):
-        if len(found) == count:
-            break
-        found = np.concatenate([found, hyperplane_normals(standard, draw(count))])[:count]
-    return found
-
-
 @kernel
-def hyperplane_normals(standard: Floats, subsets: Integers) -> Floats:
-    """The unit normal for each subset of d rows that spans a hyperplane.
+def add_normals(standard: Floats, subsets: Integers, normals: Floats, found: int) -> int:
+    """Append to `normals[:found]` the unit normal of each subset of d rows that spans a hyperplane.
+
+    Stops when `normals` is full, and returns how many it then holds.
 
     Gram-Schmidt needs no pivoting, so all lanes take the same steps: it runs over the d - 1 edges
     from the first row, and then leaves the normal of any vector that is not in their span.
     """
     count, d = subsets.shape
-    normals, found = np.empty((count, d)), 0
     basis, smallest = empty_block(d * d), np.empty(WIDTH)
     generic = np.empty(d)
     for j in range(d):
@@ -108,11 +94,11 @@ def hyperplane_normals(standard: Floats, subsets: Integers) -> Floats:
         _orthonormalise(basis, d - 1, d)
         store(smallest, 0, least)
         for lane in range(min(WIDTH, count - first)):
-            if smallest[lane] > _ABSENT:
+            if smallest[lane] > _ABSENT and found < len(normals):
                 for j in range(d):
                     normals[found, j] = basis[last + j, lane]
                 found += 1
-    return normals[:found]
+    return found
 
 
 @kernel

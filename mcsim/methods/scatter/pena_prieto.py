@@ -3,13 +3,16 @@
 import numpy as np
 
 from mcsim.contracts import Flags, Floats, Integers
-from mcsim.kernels.draws import Stream, draw_subsets, stream_from
+from mcsim.kernels.draws import Stream, draw_subsets, one_pool, stream_from
 from mcsim.kernels.jit import kernel
+from mcsim.kernels.lanes import WIDTH
 from mcsim.kernels.moments import inverse_root, moments, squared_distances, transformed
+from mcsim.kernels.products import project
+from mcsim.kernels.sorting import empty_block, order_lanes
 from mcsim.kernels.vectors import combine_rows
 from mcsim.methods.quantiles import chi_square
 from mcsim.methods.scatter.kurtosis import kurtosis_directions
-from mcsim.methods.scatter.outlyingness import hyperplane_directions, outlyingness
+from mcsim.methods.scatter.outlyingness import MOST_ROUNDS, add_normals, outlyingness
 from mcsim.methods.scatter.subsample import rows_to_search
 
 _SUBSAMPLE = 1500
@@ -63,12 +66,8 @@ def _pass_outlyingness(standard: Floats, p: int, stream: Stream) -> Floats:
             return np.zeros(n)
         varying = independent > 0
         return _pass_outlyingness(standard[varying], int(varying[:p].sum()), stream)
-    extremes = kurtosis_directions(white).dot(root)
-    # Hyperplanes are affine equivariant, so they need no whitening.
-    normals = hyperplane_directions(
-        standard, 10 * d, lambda count: stratified_subsets(white, count, stream)
-    )
-    return outlyingness(standard, p, np.concatenate([extremes, normals]), (n - 1) // 2, n // 2)
+    directions = _directions(standard, white, root, stream)
+    return outlyingness(standard, p, directions, (n - 1) // 2, n // 2)
 
 
 @kernel
@@ -81,25 +80,41 @@ def _whitened(standard: Floats) -> tuple[Floats, Floats, Floats]:
     return transformed(standard, center, root), root, independent
 
 
-def stratified_subsets(white: Floats, count: int, stream: Stream) -> Integers:
-    """Subsets of d rows, each from 2 d that are neighbours along the line through two rows."""
-    d, n = white.shape
-    strata = n // (2 * d)
-    pairs = draw_subsets(stream, np.arange(n)[None], -(-count // strata), 2)
-    orders = _along_pairs(white, pairs).argsort(axis=1)
-    return draw_subsets(stream, orders[:, : strata * 2 * d].reshape(-1, 2 * d), count, d)
+@kernel
+def _directions(standard: Floats, white: Floats, root: Floats, stream: Stream) -> Floats:
+    d = len(standard)
+    directions, extremes, found = np.empty((2 + 10 * d, d)), kurtosis_directions(white), 2
+    for row in range(2):
+        combine_rows(root, d, extremes[row], directions[row])
+    for _ in range(MOST_ROUNDS):
+        # Hyperplanes are affine equivariant, so they need no whitening.
+        found = add_normals(standard, stratified_subsets(white, 10 * d, stream), directions, found)
+        if found == len(directions):
+            break
+    return directions[:found]
 
 
 @kernel
-def _along_pairs(white: Floats, pairs: Integers) -> Floats:
-    """The projections of all rows on the difference of each pair of them."""
+def stratified_subsets(white: Floats, count: int, stream: Stream) -> Integers:
+    """Subsets of d rows, each from 2 d that are neighbours along the line through two rows."""
     d, n = white.shape
-    projections, difference = np.empty((len(pairs), n)), np.empty(d)
-    for pair in range(len(pairs)):
-        for j in range(d):
-            difference[j] = white[j, pairs[pair, 0]] - white[j, pairs[pair, 1]]
-        combine_rows(white, d, difference, projections[pair])
-    return projections
+    size = 2 * d
+    strata = n // size
+    pairs = draw_subsets(stream, one_pool(n), -(-count // strata), 2)
+    pools = np.empty((len(pairs) * strata, size), np.int64)
+    lines, projections = empty_block(d), empty_block(n + 1)
+    for first in range(0, len(pairs), WIDTH):
+        for lane in range(WIDTH):
+            pair = min(first + lane, len(pairs) - 1)
+            for j in range(d):
+                lines[j, lane] = white[j, pairs[pair, 0]] - white[j, pairs[pair, 1]]
+        project(white, d, lines, projections)
+        order = order_lanes(projections, n)
+        for lane in range(min(WIDTH, len(pairs) - first)):
+            for stratum in range(strata):
+                for i in range(size):
+                    pools[(first + lane) * strata + stratum, i] = order[stratum * size + i, lane]
+    return draw_subsets(stream, pools, count, d)
 
 
 @kernel

@@ -113,8 +113,8 @@ def _pair_differences(columns: Floats, stream: Stream) -> Floats:
             repeats += chosen[earlier] == pair
         pair = chosen[taken] = newest if repeats else pair
         # Going round the rows with gaps of 1, 2, ... meets every pair exactly once.
-        first = pair % n
-        second = (first + pair // n + 1) % n
+        gap, first = divmod(pair, n)
+        second = first + gap + 1 - n * (first + gap + 1 >= n)
         for j in range(d):
             differences[taken, j] = columns[j, first] - columns[j, second]
     return differences
@@ -137,23 +137,20 @@ def principal_axes(columns: Floats, rows: Flags, k: int) -> tuple[Floats, Floats
     return center, lengths[:k] / np.sqrt(len(centred) - 1), axes[:k].copy()
 
 
+@kernel
 def subspace_distances(
     columns: Floats, center: Floats, axes: Floats, loadings: Floats, extent: float
 ) -> Floats:
     """How far each centred row z lies from loadingsᵀ (axes z); 0 where that is rounding error."""
-    if len(axes) == len(columns):
-        return np.zeros(columns.shape[1])
-    return _gaps(columns, center, transformed(columns, center, axes), loadings.T.copy(), extent)
-
-
-@kernel
-def _gaps(
-    columns: Floats, center: Floats, scores: Floats, loadings: Floats, extent: float
-) -> Floats:
-    d, n = columns.shape
+    (d, n), k = columns.shape, len(axes)
     fitted, lengths, gaps = np.empty(n), np.zeros(n), np.zeros(n)
+    if k == d:
+        return gaps
+    scores, parts = transformed(columns, center, axes), np.empty(k)
     for j in range(d):
-        combine_rows(scores, len(scores), loadings[j], fitted)
+        for a in range(k):
+            parts[a] = loadings[a, j]
+        combine_rows(scores, k, parts, fitted)
         middle = center[j]
         for i in range(n):
             lengths[i] += fitted[i] ** 2

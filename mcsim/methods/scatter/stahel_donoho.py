@@ -6,13 +6,13 @@ import numpy as np
 
 from mcsim.contracts import Flags, Floats
 from mcsim.errors import InputError
-from mcsim.kernels.draws import draw_subsets, stream_from
+from mcsim.kernels.draws import draw_subsets, one_pool, stream_from
 from mcsim.kernels.jit import kernel
 from mcsim.kernels.moments import cross_products, squared_distances, weighted_mean
 from mcsim.methods.inputs import warn
 from mcsim.methods.quantiles import chi_square, normal
 from mcsim.methods.scatter.decisive import decisive_directions
-from mcsim.methods.scatter.outlyingness import hyperplane_directions, outlyingness
+from mcsim.methods.scatter.outlyingness import MOST_ROUNDS, add_normals, outlyingness
 
 Weights: TypeAlias = Literal["smooth", "huber"]
 Directions: TypeAlias = Literal["hyperplane", "gaussian"]
@@ -101,12 +101,24 @@ def _draw_directions(
     d, n = standard.shape
     if kind == "gaussian":
         # These are not affine equivariant, so they are drawn in the data's own units.
-        return rng.standard_normal((count, d)).dot(np.diag(unit / max(unit.tolist())))
-    stream, rows = stream_from(rng), np.arange(n)[None]
-    vectors = hyperplane_directions(standard, count, lambda m: draw_subsets(stream, rows, m, d))
-    if len(vectors) < count / 10:
+        return _stretched(rng.standard_normal((count, d)), unit / max(unit.tolist()))
+    stream, rows, normals, found = stream_from(rng), one_pool(n), np.empty((count, d)), 0
+    for _ in range(MOST_ROUNDS):
+        found = add_normals(standard, draw_subsets(stream, rows, count, d), normals, found)
+        if found == count:
+            break
+    if found < count / 10:
         raise InputError(
             "so many values are tied that random rows hardly ever span a hyperplane. "
             'Use directions="gaussian", rsimpls or robust_pls'
         )
+    return normals[:found]
+
+
+@kernel
+def _stretched(vectors: Floats, factors: Floats) -> Floats:
+    """`vectors` times `factors`, in place. NumPy is slow to broadcast along so short an axis."""
+    for i in range(len(vectors)):
+        for j in range(len(factors)):
+            vectors[i, j] *= factors[j]
     return vectors

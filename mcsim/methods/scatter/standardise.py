@@ -6,20 +6,19 @@ from mcsim.contracts import Flags, Floats
 from mcsim.errors import InputError
 from mcsim.kernels.jit import kernel
 from mcsim.kernels.moments import centred, cross_products, inverse_root, squared_lengths
-from mcsim.methods.columns import median_and_unit
+from mcsim.methods.columns import median_and_mad, median_and_unit
 
 
 def robust_frame(columns: Floats) -> tuple[Floats, Floats]:
     """Each variable's median and robust scale, for a method that rests on half of the rows."""
-    median, unit = median_and_unit(columns)
-    n = columns.shape[1]
-    if 2 * np.count_nonzero(columns[-1] != median[-1]) < n:
-        differing = (columns != median[:, None]).any(axis=0)
-        if 2 * np.count_nonzero(differing) < n:
-            raise InputError(
-                "over half of the rows are identical, so a robust fit would rest on that one row"
-            )
-    return median, unit
+    median, mad = median_and_mad(columns)
+    if 0.0 not in mad.tolist():
+        return median, mad
+    if 2 * np.count_nonzero((columns != median[:, None]).any(axis=0)) < columns.shape[1]:
+        raise InputError(
+            "over half of the rows are identical, so a robust fit would rest on that one row"
+        )
+    return median_and_unit(columns)
 
 
 @kernel

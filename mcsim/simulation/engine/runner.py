@@ -6,6 +6,7 @@ import logging
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from importlib import import_module
 from itertools import compress, takewhile
 from os import PathLike
 from pathlib import Path
@@ -214,7 +215,9 @@ class _Run:
         progress(done, total)
         while self.pool and schedule.missing().any():
             blocks = takewhile(lambda _: not self.guard.in_dispute, schedule.blocks())
-            for outcome in self.pool.map(blocks):
+            outcomes = self.pool.map(blocks)
+            import_module("xarray")  # slow, and needed at the end; meanwhile the workers start
+            for outcome in outcomes:
                 if self.guard.admit(outcome.reading):
                     self._enter(outcome, self.pool.size)
                     schedule.learn(outcome)

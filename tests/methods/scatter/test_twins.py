@@ -12,7 +12,7 @@ from mcsim.methods.inputs import joint_columns
 from mcsim.methods.scatter.decisive import decisive_directions
 from mcsim.methods.scatter.kurtosis import kurtosis_directions
 from mcsim.methods.scatter.mcd import concentrate, random_starts, reweighted_mcd
-from mcsim.methods.scatter.outlyingness import hyperplane_normals, outlyingness
+from mcsim.methods.scatter.outlyingness import add_normals, outlyingness
 from mcsim.methods.scatter.pena_prieto import stratified_subsets
 from mcsim.methods.scatter.robpca import pair_directions
 from mcsim.methods.scatter.univariate_mcd import mcd_outlyingness, univariate_mcd
@@ -39,6 +39,11 @@ def unit_vectors(rng, count, d):
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
+def hyperplane_normals(columns, subsets):
+    normals = np.empty(subsets.shape)
+    return normals[: add_normals(columns, subsets, normals, 0)]
+
+
 def test_median_and_unit(columns):
     median, unit = median_and_unit(columns)
     np.testing.assert_array_equal(median, np.median(columns, axis=1))
@@ -63,6 +68,10 @@ def test_hyperplane_normals_skip_degenerate_subsets(columns, rng):
     expected = np.array([space[:, 0] for space in spaces if space.shape[1] == 1])
     normals = hyperplane_normals(columns, subsets)
     np.testing.assert_allclose(abs((normals * expected).sum(axis=1)), 1)
+
+    few = np.zeros((6, d))
+    assert add_normals(columns, subsets, few[:5], 2) == 5
+    np.testing.assert_array_equal(few, [*np.zeros((2, d)), *normals[:3], np.zeros(d)])
 
 
 def naive_kurtosis_direction(rows, sign):

@@ -106,7 +106,9 @@ class BlockWork:
 
     def _fit(self, method: int, batch: list[_Drawn], wanted: list[bool]) -> bool:
         """Fit the samples whose columns are `wanted`, then score them. Says if there were any."""
-        fitted, any_wanted = [], False
+        fitted, any_wanted, streams = [], False, {}
+        if len(batch) > 1:  # between two fits, making a stream takes four times as long
+            streams = {each.column: self.caller.stream(method, each.replicate) for each in batch}
         for drawn in batch:
             if not wanted[drawn.column]:
                 continue
@@ -114,7 +116,9 @@ class BlockWork:
             try:
                 if not (self.block.kept and self._rescore(method, drawn)):
                     self.watch.begin(method, drawn.column)
-                    estimate, seconds = self.caller.fit(drawn.sample, method, drawn.replicate)
+                    estimate, seconds = self.caller.fit(
+                        drawn.sample, method, drawn.replicate, streams.get(drawn.column)
+                    )
                     said = self._warnings() if self.caught else ()
                     if seconds >= kept.MIN_SECONDS:
                         self._keep(method, drawn, estimate, seconds, said)

@@ -73,12 +73,18 @@ class Caller:
             self.globals.seed(streams(replicate))
         return function(streams(replicate) if takes_stream else None)
 
-    def fit(self, sample: Any, method: int, replicate: int) -> tuple[Any, float]:
-        """A method's estimate, and the seconds that it took."""
+    def stream(self, method: int, replicate: int) -> np.random.Generator | None:
+        """The method's stream for this replicate, if it looks at one."""
+        call = self._methods[method]
+        return call.streams(replicate) if call.takes_stream else None
+
+    def fit(self, sample: Any, method: int, replicate: int, rng: Any = None) -> tuple[Any, float]:
+        """A method's estimate, and the seconds that it took. `rng` is its `stream`, if at hand."""
         function, built_in, streams, takes_stream, self.reads.owner = self._methods[method]
         if self.globals.used and not built_in:
             self.globals.seed(streams(replicate))
-        rng = streams(replicate) if takes_stream else None
+        if rng is None and takes_stream:
+            rng = streams(replicate)
         own = sample if built_in else private_copy(sample)
         started = time.perf_counter()
         estimate = function(own, rng)

@@ -24,6 +24,8 @@ def is_valid(estimate: Any) -> bool:
     """Whether it holds no NaN anywhere, and no infinity unless that may be an interval's bound."""
     if isinstance(estimate, _FLOATS):
         return math.isfinite(estimate)
+    if isinstance(estimate, Fit):
+        return _is_finite(estimate.coef) and _is_finite(estimate.intercept)
     if type(estimate) is np.ndarray and estimate.dtype.kind == "f" and 2 not in estimate.shape:
         return _is_finite(estimate)
     return not _holds_nan((estimate,), [])
@@ -45,7 +47,7 @@ def _holds_nan(things: Iterable[Any], within: list[Any]) -> bool:
             continue
         # Of these two, only the estimates count: a missing standard error leaves them in use.
         elif isinstance(thing, Fit):
-            found = not (_is_finite(thing.coef) and _is_finite(thing.intercept))
+            found = not is_valid(thing)
         elif isinstance(thing, Estimates):
             given: Any = thing.estimate
             values = dict(given).values() if hasattr(given, "keys") else [given]

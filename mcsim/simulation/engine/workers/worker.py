@@ -1,5 +1,6 @@
 """The program of a worker process: a job and then blocks come in, and outcomes go out."""
 
+import gc
 import mmap
 import os
 import pickle
@@ -40,12 +41,16 @@ def serve(watch_file: str, lifeline: str) -> None:
 
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox, cleanup), daemon=True).start()
+    # Imports make many objects and no garbage, so the collector need never look at those.
+    gc.disable()
     job = inbox.get()
     try:
         fitter = Fitter(job.unpack(), HeldFiles(job.needs.files, cleanup))
     except Exception as error:
         return reply(f"{type(error).__name__}: {error}")
     fitter.warm_up(job.warm)
+    gc.freeze()
+    gc.enable()
     reply(None)
     watch = TimedWatch(memory, job.time_limit, nowhere) if job.time_limit else Watch(memory)
     while True:
