@@ -9,6 +9,7 @@ from mcsim.kernels.draws import Stream, stream_from
 from mcsim.kernels.jit import kernel
 from mcsim.kernels.quickselect import select_pair
 from mcsim.methods.regression.design import Design
+from mcsim.methods.regression.hat import hat_of
 from mcsim.methods.regression.least_squares import (
     RESIDUALS,
     RESPONSE,
@@ -22,7 +23,7 @@ from mcsim.methods.regression.outcomes import (
     robust_fit,
 )
 from mcsim.methods.regression.result import Uncertainty
-from mcsim.methods.regression.sandwich import Hat, satterthwaite
+from mcsim.methods.regression.sandwich import satterthwaite
 from mcsim.methods.regression.scales import QUARTILE, magnitudes
 from mcsim.methods.regression.shape import check_shape
 from mcsim.methods.regression.simplex import least_absolute, refits
@@ -82,9 +83,9 @@ def _bootstrap(
     changes = np.array(list(refits(table, n, jittered, design.inverse, resamples)))
     changes -= coef if on_grid else changes.mean(axis=0)
     # No resample shows the error of a row that alone determines a coefficient.
-    hat = Hat.of(design, design.prior)
+    hat = hat_of(table, design.prior)
     unseen = plain_sandwich(table, design.inverse, scale * hat.pooled_share)
     covariance = changes.T @ changes / (_RESAMPLES - 1) + unseen
-    return design.frame.uncertainty(
-        covariance, satterthwaite(design, hat, design.inverse, design.prior)
-    )
+    contrasts = design.frame.contrasts()
+    degrees = satterthwaite(table, contrasts, design.inverse, design.prior, hat, design.freedom)
+    return design.frame.uncertainty(covariance, degrees)

@@ -14,7 +14,7 @@ from mcsim.contracts import Floats
 from mcsim.kernels.jit import kernel
 from mcsim.kernels.lanes import WIDTH, lane_sum, load, splat, store
 from mcsim.kernels.moments import NEGLIGIBLE_VARIANCE
-from mcsim.kernels.vectors import add_rows
+from mcsim.kernels.vectors import add_rows, combine_rows, row_products
 
 RESIDUALS, RESPONSE = -2, -1
 
@@ -158,36 +158,33 @@ def inverse_root(factor: Floats, p: int) -> Floats:
     return root
 
 
-def weighted_root(table: Floats, weights: Floats, ridge: float = 0.0) -> Floats:
-    """The `inverse_root` for these weights, with `ridge` added to the diagonal of XᵀWX."""
-    p = len(table) - 2
-    products = normal_equations(table, weights)
-    if ridge:
-        products[range(p), range(p)] += ridge
-    factorise(products, p)
-    return inverse_root(products, p)
-
-
 def ridged_inverse(table: Floats, weights: Floats) -> Floats:
     """Nearly (XᵀWX)⁻¹, but finite and huge in the directions that the weighted rows leave open."""
-    root = weighted_root(table, weights, 1e-7)
+    p = len(table) - 2
+    products = normal_equations(table, weights)
+    products[range(p), range(p)] += 1e-7
+    factorise(products, p)
+    root = inverse_root(products, p)
     return root @ root.T
 
 
 @kernel
-def cross_products(table: Floats, weights: Floats) -> Floats:
-    """XᵀWX."""
-    p = len(table) - 2
-    lower, whole = normal_equations(table, weights), np.empty((p, p))
+def sandwich(table: Floats, bread: Floats, weights: Floats) -> Floats:
+    """`bread` XᵀWX `bread`ᵀ."""
+    p, products = len(bread), normal_equations(table, weights)
     for j in range(p):
-        for k in range(j + 1):
-            whole[j, k] = whole[k, j] = lower[j, k]
+        for k in range(j):
+            products[k, j] = products[j, k]
+    half, whole = np.empty(p), np.empty((p, p))
+    for j in range(p):
+        combine_rows(products, p, bread[j], half)
+        row_products(bread, p, half, whole[j])
     return whole
 
 
 def plain_sandwich(table: Floats, inverse: Floats, scores: Floats) -> Floats:
     """`inverse` (Σ score² x xᵀ) `inverse`."""
-    return inverse @ cross_products(table, scores * scores) @ inverse
+    return sandwich(table, inverse, scores * scores)
 
 
 @kernel

@@ -21,8 +21,6 @@ from mcsim.methods.regression.ties import hiding_tie, least_scale
 from mcsim.methods.traits import Traits
 
 _CUTOFF = normal(0.9875)
-# The gap to the efficient fit already shows much of what the rejected rows would add to the errors.
-_DISTRUST = 1.0
 _STEPS_AMONG_TIES = 10
 
 # The constants of `small_sample_factor` for the raw and the final scale, from scripts/lts_factors.
@@ -76,7 +74,7 @@ def lts(
     uncertainty: Callable[[], Uncertainty] = (
         _published_uncertainty(design, scale)
         if published
-        else partial(redescending_uncertainty, design, coef, scale, bisquare, _DISTRUST)
+        else partial(redescending_uncertainty, design, coef, scale, bisquare)
     )
     return robust_fit(design, coef, scale, weights, uncertainty, converged, design.allowance)
 

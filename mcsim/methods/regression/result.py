@@ -16,6 +16,23 @@ class Uncertainty(NamedTuple):
     degrees_of_freedom: float | Floats
 
 
+class _Deferred:
+    """A field of the `Uncertainty`. Python asks here only while the fit has no value for it."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, fit: "RegressionFit | None", owner: type) -> Any:
+        if fit is None:
+            return self
+        own = vars(fit)
+        for name, value in zip(Uncertainty._fields, own["_compute"](), strict=True):
+            # A value that the user has set in the meantime stays.
+            own.setdefault(name, value)
+        own.pop("_compute", None)
+        return own[self._name]
+
+
 @dataclass
 class RegressionFit(Fit):
     """A `Fit` that can leave the fields of its `Uncertainty` empty until one of them is read.
@@ -26,24 +43,12 @@ class RegressionFit(Fit):
     """
 
     cutoff: float = field(default=math.inf, kw_only=True)
+    standard_errors, covariance, degrees_of_freedom = _Deferred(), _Deferred(), _Deferred()
 
     def defer(self, compute: Callable[[], Uncertainty]) -> None:
         """Leave the uncertainty to `compute`, which is called at most once."""
         del self.standard_errors, self.covariance, self.degrees_of_freedom
         self._compute = compute
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in Uncertainty._fields:
-            raise AttributeError(f"a fit has no attribute {name!r}")
-        computed = self._compute()
-        del self._compute
-        for part, value in computed._asdict().items():
-            # A value that the user has set in the meantime stays.
-            try:
-                object.__getattribute__(self, part)
-            except AttributeError:
-                setattr(self, part, value)
-        return getattr(self, name)
 
     def __getstate__(self) -> tuple[None, dict[str, Any]]:
         """A saved fit holds its uncertainty, and not the data that it is computed from."""

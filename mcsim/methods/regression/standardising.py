@@ -1,5 +1,6 @@
 """Copy data into a table with robustly centred and scaled columns, and take a fit back out."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -104,8 +105,8 @@ class Frame(NamedTuple):
 
     def contrasts(self) -> Floats:
         """The matrix that takes the table's coefficients to the data's, but for their units."""
-        contrasts = np.eye(len(self.offsets)) if self.basis is None else self.basis.copy()
-        contrasts[0] -= self.offsets.dot(contrasts)
+        contrasts = (_identity(len(self.offsets)) if self.basis is None else self.basis).copy()
+        _move_to_origin(self.places, contrasts)
         return contrasts
 
     def uncertainty(self, covariance: Floats, freedom: float | Floats) -> Uncertainty:
@@ -117,6 +118,19 @@ class Frame(NamedTuple):
     def least_squares_uncertainty(self, root: Floats, variance: float, freedom: int) -> Uncertainty:
         """For the covariance `variance` R Rᵀ, where R is `root`."""
         return self.uncertainty(variance * root.dot(root.T), freedom)
+
+
+@lru_cache(maxsize=4)
+def _identity(size: int) -> Floats:
+    return np.eye(size)
+
+
+@kernel
+def _move_to_origin(places: Floats, contrasts: Floats) -> None:
+    """Make the first row, the fitted value at the centre, that at the origin."""
+    for j in range(1, len(contrasts)):
+        for k in range(contrasts.shape[1]):
+            contrasts[0, k] -= places[_OFFSET, j] * contrasts[j, k]
 
 
 @kernel

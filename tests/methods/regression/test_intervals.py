@@ -24,6 +24,9 @@ def draw(design, rng):
     elif design == "noisy group":
         X[:, 0] = np.arange(n) < 15
         y *= 1 + 2 * X[:, 0]
+    elif design == "small noisy group":
+        X[:, 0] = np.arange(n) < 5
+        y *= 1 + 3 * X[:, 0]
     elif design == "fan":
         X[:, 0] = np.exp(X[:, 0])
         y *= X[:, 0]
@@ -40,7 +43,7 @@ def half_widths(fitted):
 @pytest.mark.parametrize(
     ("design", "least"),
     [("few rows", 0.91), ("many predictors", 0.91), ("three ones", 0.91), ("noisy group", 0.88),
-     ("fan", 0.84)],
+     ("small noisy group", 0.91), ("fan", 0.87)],
 )  # fmt: skip
 def test_intervals_cover(method, design, least):
     rng = np.random.default_rng(0)
@@ -91,6 +94,18 @@ def test_far_bad_leverage_does_not_widen_the_intervals(method):
     X[:25, 0], y[:25] = X[:25, 0] + 20, y[:25] + 50
     clean = fit("ols", X[25:], y[25:])
     assert_allclose(half_widths(fit(method, X, y)), half_widths(clean), rtol=0.3)
+
+
+@pytest.mark.parametrize("method", ["mm", "lts", "krr"])
+@pytest.mark.parametrize(("count", "leverage"), [(20, 0), (1, 10)])
+def test_plain_outliers_do_not_widen_the_intervals(method, count, leverage):
+    rng, ratios = np.random.default_rng(9), []
+    for _ in range(20):
+        X, y = rng.standard_normal((100, 3)), rng.standard_normal(100)
+        X[:count, 0], y[:count] = X[:count, 0] + leverage, y[:count] + 10
+        clean = fit(method, X[count:], y[count:])
+        ratios.append(half_widths(fit(method, X, y))[1] / half_widths(clean)[1])
+    assert np.mean(ratios) < 1.2
 
 
 @pytest.mark.parametrize("method", ALL)
