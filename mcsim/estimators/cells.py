@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mcsim.contracts import Flags, Floats
 from mcsim.errors import InputError, ParameterError
-from mcsim.estimators.inputs import refuse_text
+from mcsim.estimators.inputs import group_numbers, refuse_text
 from mcsim.fitting.design.cells import Repair
 from mcsim.fitting.design.cells_learning import learn_cells
 
@@ -38,14 +38,18 @@ class CellRepair(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def __init__(self, *, replace: bool = True) -> None:
         self.replace = replace
 
-    def fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Learn how the columns of (n, p) `X` go together. `y` is not used."""
-        self._fit(X)
+    def fit(self, X: ArrayLike, y: object = None, groups: ArrayLike | None = None) -> Self:
+        """Learn how the columns of (n, p) `X` go together. `y` is not used.
+
+        Rows with the same label in `groups`, such as the scans of one sample, are left out together
+        to learn how well a new row is predicted.
+        """
+        self._fit(X, groups)
         return self
 
-    def fit_transform(self, X: ArrayLike, y: object = None) -> Any:
+    def fit_transform(self, X: ArrayLike, y: object = None, groups: ArrayLike | None = None) -> Any:
         """`fit` and then `transform`, in one pass."""
-        return self._fit(X).X
+        return self._fit(X, groups).X
 
     def transform(self, X: ArrayLike) -> Any:
         """A repaired copy of `X`."""
@@ -56,7 +60,7 @@ class CellRepair(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         return self._repair(X, self._numbers(X, reset=False))
 
-    def _fit(self, X: ArrayLike) -> Repair:
+    def _fit(self, X: ArrayLike, groups: ArrayLike | None) -> Repair:
         if not isinstance(self.replace, bool | np.bool_):
             raise ParameterError("replace", f"should be True or False, not {self.replace!r}")
         # A fit that fails must not leave the last one in place, under the new columns' names.
@@ -64,7 +68,7 @@ class CellRepair(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self._keeps_frames = isinstance(X, pd.DataFrame)
         numbers = self._numbers(X, reset=True)
         self._refuse(np.isnan(numbers).all(axis=0), "has no values to estimate its cells from")
-        self.model_ = learn_cells(numbers)
+        self.model_ = learn_cells(numbers, groups=group_numbers(groups, len(numbers)))
         repair = self._repair(X, numbers)
         self.filled_, self.replaced_ = repair.filled, repair.replaced
         return repair

@@ -63,3 +63,21 @@ def test_repair_gives_back_what_bad_cells_cost_pls():
     best = error(PLS(n_components=2), clean)
     assert error(PLS(n_components=2), bad) > 1.5 * best
     assert error(make_pipeline(CellRepair(), PLS(n_components=2)), bad) < 1.05 * best
+
+
+def test_repeated_scans_of_few_samples_do_not_narrow_the_cutoffs():
+    false_alarms, found = [], []
+    for seed in range(5):
+        rng, groups = np.random.default_rng(seed), np.arange(60) // 6
+        samples = rng.normal(size=(110, 3)) @ rng.normal(size=(3, 40))
+        samples += 0.5 * rng.normal(size=samples.shape)
+        scans, new = samples[groups] + 0.01 * rng.normal(size=(60, 40)), samples[10:]
+        spiked = new + 10 * new.std(axis=0) * np.eye(100, 40)
+        for X, labels in (scans, groups), (scans[::6], None), (scans, None):
+            model = CellRepair().fit(X, groups=labels)
+            false_alarms.append(model.repair(new).replaced.mean())
+            found.append(model.repair(spiked).replaced.diagonal().mean())
+    assert np.mean(false_alarms[::3]) < 2 * np.mean(false_alarms[1::3])
+    with_groups, with_one_scan, without_groups = np.reshape(found, (-1, 3)).mean(axis=0)
+    # Under cutoffs that are far too narrow, every new row is outlying as a whole, and left alone.
+    assert with_groups > 0.8 * with_one_scan > without_groups

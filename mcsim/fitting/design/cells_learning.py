@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from mcsim.contracts import Flags, Floats
+from mcsim.contracts import Flags, Floats, Integers
 from mcsim.errors import InputError
 from mcsim.fitting.design.cells import (
     LEAST_GAP,
@@ -19,6 +19,7 @@ from mcsim.fitting.design.cells import (
 from mcsim.fitting.design.cells_cutoffs import core_size, cutoffs_of, most_cells_in_row, skew_of
 from mcsim.fitting.design.cells_factors import Factors, fit_factors
 from mcsim.methods.columns import Kind, median_and_unit, ties_of
+from mcsim.methods.validation import fold_numbers, left_out
 
 # The number of factors in each round. It grows slowly, so that a bad cell is set aside before it
 # can become a factor of its own.
@@ -33,6 +34,8 @@ _SUSPECT = 2.5
 _OUTLYING_BULK = 4.0
 # A row whose standardised cells have a larger root mean square is shrunk to this one.
 _LARGEST_ROW = 2.0
+# Groups of rows are left out in this many folds.
+_FOLDS = 5
 # A long table is learned from this many rows, or from this many cells if that is more.
 _LEARNING_ROWS, _LEARNING_CELLS = 1000, 100_000
 _SCREENING_ROWS, _SCREENING_CELLS = 50, 20_000
@@ -42,14 +45,18 @@ _WORTHWHILE_SHARE = 0.05
 _HARMFUL_MOVE = 3.0
 
 
-def learn_cells(X: Floats, *, exempt: Flags | None = None) -> CellModel:
+def learn_cells(
+    X: Floats, *, exempt: Flags | None = None, groups: Integers | None = None
+) -> CellModel:
     """The model of the (n, p) training rows, where NaN means missing.
 
     Columns with at most two values, and those marked in the (p,) array `exempt`, help to predict
-    the others and are filled, but none of their cells is replaced.
+    the others and are filled, but none of their cells is replaced. Rows with the same number in
+    `groups`, such as the scans of one sample, are not taken to be independent.
     """
     columns = _describe(X, exempt)
-    return _learn(_spread_rows(X, columns, _LEARNING_ROWS, _LEARNING_CELLS), columns)
+    rows = _spread_rows(X, columns, _LEARNING_ROWS, _LEARNING_CELLS)
+    return _learn(X[rows], columns, None if groups is None else groups[rows])
 
 
 def worth_repairing(X: Floats, *, exempt: Flags | None = None) -> bool:
@@ -57,7 +64,7 @@ def worth_repairing(X: Floats, *, exempt: Flags | None = None) -> bool:
     columns = _describe(X, exempt)
     if not columns.judged.any():
         return False
-    rows = _spread_rows(X, columns, _SCREENING_ROWS, _SCREENING_CELLS)
+    rows = X[_spread_rows(X, columns, _SCREENING_ROWS, _SCREENING_CELLS)]
     repair = _learn(rows, columns).repair(rows)
     moves = np.where(repair.replaced, abs(repair.X - rows) / columns.scale, 0).max(axis=1)
     harm = np.minimum(moves / _HARMFUL_MOVE, 1) ** 2
@@ -97,18 +104,18 @@ def _describe(X: Floats, exempt: Flags | None) -> _Columns:
     return _Columns(centre, scale, judged, np.nanmin(others, axis=1), np.nanmax(others, axis=1))
 
 
-def _spread_rows(X: Floats, columns: _Columns, rows: int, cells: int) -> Floats:
+def _spread_rows(X: Floats, columns: _Columns, rows: int, cells: int) -> Integers:
     """Enough rows for both counts, evenly spaced in an order that their values alone decide."""
     n, p = X.shape
     count = max(rows, cells // p)
     if n <= count:
-        return X
+        return np.arange(n)
     # The weights are unrelated to each other, so that only equal rows tie.
     keys = standardised(X, columns.centre, columns.scale) @ np.cos(np.arange(p))
-    return X[keys.argsort()[((np.arange(count) + 0.5) * n / count).astype(int)]]
+    return keys.argsort()[((np.arange(count) + 0.5) * n / count).astype(int)]
 
 
-def _learn(X: Floats, columns: _Columns) -> CellModel:
+def _learn(X: Floats, columns: _Columns, groups: Integers | None = None) -> CellModel:
     """Set aside the cells that are predicted badly, fit the factors to the rest, and repeat."""
     n, p = X.shape
     observed, judged = ~np.isnan(X), columns.judged
@@ -127,13 +134,21 @@ def _learn(X: Floats, columns: _Columns) -> CellModel:
         filled = np.where(trusted, Z, mean + prediction.expected)
         weights = _LARGEST_ROW / np.maximum(np.sqrt((filled**2).mean(axis=1)), _LARGEST_ROW)
         mean = np.average(filled, axis=0, weights=weights**2)
-        factors = fit_factors(
-            (filled - mean) * weights[:, None],
-            min(_FACTORS[-1] if long else k, p - 1, n // _ROWS_PER_FACTOR),
-            (prediction.spread**2 * ~trusted).mean(axis=0),
-        )
+        centred = (filled - mean) * weights[:, None]
+        count = min(_FACTORS[-1] if long else k, p - 1, n // _ROWS_PER_FACTOR)
+        unseen_variance = (prediction.spread**2 * ~trusted).mean(axis=0)
+        factors = fit_factors(centred, count, unseen_variance)
         prediction = factors.predict(Z - mean, trusted)
 
+    def when_new(held_out: Flags) -> Floats:
+        rest = centred[~held_out]
+        factors = fit_factors(rest, min(count, len(rest) - 1), unseen_variance)
+        return factors.predict(Z[held_out] - mean, trusted[held_out]).expected.T
+
+    # A row's twins bend the factors towards it, so its own residuals are smaller than a new row's.
+    if groups is not None and 1 < len(np.unique(groups)) < n:
+        folds = fold_numbers(Z.T.copy(), groups) % _FOLDS
+        prediction = prediction._replace(expected=left_out(folds, when_new).T)
     skew = skew_of(Z, observed) * judged
     sizes = residuals(Z - mean, prediction, skew)
     return CellModel(

@@ -117,6 +117,14 @@ def test_clean_tables_are_left_nearly_alone(rng, kind):
     assert not worth_repairing(X)
 
 
+@pytest.mark.parametrize("labels", [[0] * 12, range(12), [5] + [0] * 11, [0, 1, 2] * 4])
+def test_any_groups_give_a_model_that_ignores_the_rows_order(rng, labels):
+    X, groups, order = latent(rng, 12, 6), np.array(labels), rng.permutation(12)
+    model = learn_cells(X, groups=groups)
+    assert model.is_sound(6)
+    np.testing.assert_allclose(learn_cells(X[order], groups=groups[order]).cutoffs, model.cutoffs)
+
+
 def test_spoiled_tables_are_worth_repairing(rng):
     assert worth_repairing(spoiled(rng, latent(rng, 5000, 10))[0])
     assert worth_repairing(spoiled(rng, latent(rng, 100, 600), 0.002)[0])
