@@ -1,8 +1,9 @@
 """The latent-variable model of González, Peña and Romera's slides, and its contaminations."""
 
+import math
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from annotated_types import Ge, Gt, MinLen
@@ -100,9 +101,7 @@ def bilinear(
     signal = scores.sum(axis=1, keepdims=True)
     X = _draw(rng, distribution, n + n_test, p) * x_deviations
     y = _draw(rng, distribution, n + n_test, q) * y_noise_variance**0.5 + signal
-    axes = rng.standard_normal((latent, p)) if loadings == "dense" else np.eye(latent, p)
-    # Multiplying by `inverse` takes x without noise back to its scores.
-    inverse = np.linalg.pinv(axes) if loadings == "dense" else axes.T
+    plane = _dense(rng, latent, p) if loadings == "dense" else _axes(latent, p)
 
     spoiled = choose_outliers(rng, n, 0.0 if contamination in ("none", "cellwise") else fraction)
     rows = moved = lifted = spoiled.nonzero()[0]
@@ -116,8 +115,7 @@ def bilinear(
         y[rows] += scores[rows].sum(axis=1, keepdims=True) - signal[rows]
         spoiled[:] = False
     elif contamination.startswith("orthogonal"):
-        away = 1 - inverse @ axes.sum(axis=1)
-        X[rows] += away * (shift * np.sqrt((p - latent) / (away @ away)))
+        X[rows] += plane.away * (shift * math.sqrt((p - latent) / plane.away.dot(plane.away)))
     elif contamination.startswith("concentrated"):
         X[rows] = rng.normal(shift, _CONCENTRATED_VARIANCE**0.5, (len(rows), p))
     elif contamination == "scattered":
@@ -130,12 +128,36 @@ def bilinear(
         # Every cell gets a sign, so that a larger fraction moves the same cells the same way.
         X[:n] += cells * rng.choice([-shift, shift], (n, p))
         spoiled[:] = cells.any(axis=1)
-    X += scores.dot(axes)
+    X += scores.dot(plane.loadings)
 
-    coef = inverse @ np.ones((latent, q))
+    coef = plane.slopes.repeat(q, axis=1)
     if q == 1:
         y, coef = y[:, 0], coef[:, 0]
     return Sample(X[:n], y[:n], X[n:], y[n:], coef, 0.0 if q == 1 else np.zeros(q), spoiled)
+
+
+class _Plane(NamedTuple):
+    """The `loadings` P, the true `slopes` (p, 1), and a direction at right angles to P."""
+
+    loadings: Floats
+    slopes: Floats
+    away: Floats
+
+
+def _plane(loadings: Floats, inverse: Floats) -> _Plane:
+    """Multiplying by `inverse` takes x without noise back to its scores."""
+    slopes = inverse @ np.ones((len(loadings), 1))
+    return _Plane(loadings, slopes, 1 - inverse @ loadings.sum(axis=1))
+
+
+def _dense(rng: np.random.Generator, latent: int, p: int) -> _Plane:
+    loadings = rng.standard_normal((latent, p))
+    return _plane(loadings, np.linalg.pinv(loadings))
+
+
+@lru_cache(maxsize=64)
+def _axes(latent: int, p: int) -> _Plane:
+    return _plane(np.eye(latent, p), np.eye(p, latent))
 
 
 @lru_cache(maxsize=64)
