@@ -8,6 +8,7 @@ import numpy as np
 from mcsim.contracts import Floats
 from mcsim.errors import InputError
 from mcsim.methods.pls.rows import Rows
+from mcsim.methods.quantiles import chi_square
 from mcsim.methods.validation import spread_rows
 
 _FIRST_LIMIT = 9
@@ -15,6 +16,8 @@ _FIRST_LIMIT = 9
 _CLEARLY_LESS = 0.9
 # More components must lower the mean squared error by this share of itself.
 _LEAST_GAIN = 0.02
+# What happens less often than this is not put down to chance.
+_BY_CHANCE = 0.05
 
 
 class Validation(NamedTuple):
@@ -48,7 +51,7 @@ def choose_components(rows: Rows, most: int, validate: Validate) -> Choice:
     while True:
         errors, counts = validate(limit)
         squares = errors**2 @ counts / counts.sum()
-        count = fewest_that_serve(squares)
+        count = _fewest_that_serve(squares, int(np.count_nonzero(counts)))
         if limit == most or len(squares) < limit:
             break
         if 3 * count <= 2 * limit:
@@ -59,14 +62,35 @@ def choose_components(rows: Rows, most: int, validate: Validate) -> Choice:
     return Choice(count, np.sqrt(squares.mean(axis=1)))
 
 
-def fewest_that_serve(squares: Floats) -> int:
-    """The first count whose (counts, q) mean squared errors are about the least.
+def _fewest_that_serve(squares: Floats, n: int) -> int:
+    """The first count whose (counts, q) mean squared errors on `n` rows are about the least.
 
     Each response's error is divided by its own least, or that in the largest unit would decide.
     """
     least = np.maximum(squares.min(axis=0), 1e-20 * squares.max(axis=0) + 1e-300)
     relative = np.maximum(squares / least, 1.0).sum(axis=1)
-    return int((relative <= (1 + _LEAST_GAIN) * relative.min()).argmax()) + 1
+    best = _credible_minimum(relative.tolist(), n)
+    return int((relative <= (1 + _LEAST_GAIN) * best).argmax()) + 1
+
+
+def _credible_minimum(squares: list[float], n: int) -> float:
+    """The least of the errors for 1, 2, ... components, apart from dips that are mere chance.
+
+    Where components leave few degrees of freedom, all rows' errors can be small together. So a
+    minimum beyond a rise must be deeper than the one before: by that rise, or by what chance gives.
+    """
+
+    def chance(place: int) -> float:
+        freedom = max(n - place - 2, 1)
+        return freedom / chi_square(freedom, _BY_CHANCE)
+
+    best = 0
+    for place, square in enumerate(squares):
+        if square < squares[best]:
+            rise = max(squares[best:place]) / squares[best]
+            if square * min(rise, chance(place) / chance(best)) < squares[best]:
+                best = place
+    return squares[best]
 
 
 def _ridge_errors(rows: Rows, counts: Floats) -> Floats:

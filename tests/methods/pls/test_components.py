@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mcsim import estimators
+from mcsim import Sample, estimators
 from mcsim.generators.bilinear import bilinear
+from mcsim.methods.pls.classical import pls
 from tests.folders import TEST_DATA
 
 pytestmark = pytest.mark.filterwarnings("ignore::mcsim.DataWarning")
@@ -43,3 +44,17 @@ def test_few_clean_rows_are_flagged_and_a_study_flags_the_same(name, n, most):
         assert in_study.tolist() == kind().fit(sample.X, sample.y).diagnose().outliers.tolist()
         shares.append(in_study.mean())
     assert np.mean(shares) < most
+
+
+def test_a_chance_dip_at_nearly_full_rank_is_not_chosen():
+    """With one or two degrees of freedom left, every row's error is small in a few samples."""
+    n, p, dips = 20, 17, 0
+    for seed in range(300):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(n, p)) / np.arange(1, p + 1)
+        fit = pls(Sample(X, X[:, 0] + rng.normal(size=n)), rng, n_components="cv")
+        errors = fit.cv_errors
+        if errors.argmin() >= p - 2 and errors.min() > errors[:5].min() / 2:
+            dips += 1
+            assert fit.n_components < 9
+    assert dips
