@@ -144,7 +144,7 @@ class _Plane(NamedTuple):
     away: Floats
 
 
-def _plane(loadings: Floats, inverse: Floats) -> _Plane:
+def _plane(loadings: Floats, inverse: np.ndarray) -> _Plane:
     """Multiplying by `inverse` takes x without noise back to its scores."""
     slopes = inverse @ np.ones((len(loadings), 1))
     return _Plane(loadings, slopes, 1 - inverse @ loadings.sum(axis=1))

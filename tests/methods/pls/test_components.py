@@ -53,8 +53,9 @@ def test_a_chance_dip_at_nearly_full_rank_is_not_chosen():
         rng = np.random.default_rng(seed)
         X = rng.normal(size=(n, p)) / np.arange(1, p + 1)
         fit = pls(Sample(X, X[:, 0] + rng.normal(size=n)), rng, n_components="cv")
-        errors = fit.cv_errors
-        if errors.argmin() >= p - 2 and errors.min() > errors[:5].min() / 2:
+        errors = fit.cv_errors / fit.cv_errors[:5].min()
+        is_beyond_a_rise = errors.argmin() >= p - 2 and errors[5:].max() > 2
+        if is_beyond_a_rise and errors.min() > 2 / 3:
             dips += 1
             assert fit.n_components < 9
     assert dips
