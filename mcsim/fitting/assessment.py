@@ -137,7 +137,7 @@ def assess(data: Columns, design: Design, request: Request) -> Assessment:
             if repair_helps(before, trial.errors(plan, repairing)):
                 validation, recipe, unrepaired = trial, repairing, before
     own = validate(plan, recipe)
-    preparation = recipe.learn(data.X, data.rows, data.kept)
+    preparation = recipe.learn(data.X, data.rows, data.kept, data.groups)
     cells = preparation.repair(data.X, data.kept)
     table = table._replace(X=preparation.preprocess(cells.X, data.rows))
     with warnings.catch_warnings(record=True) as caught:

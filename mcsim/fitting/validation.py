@@ -84,7 +84,8 @@ class Validation:
             key = recipe.replace, int(held_out.argmax())
             if key not in self._learned:
                 rest = self.data.only(~held_out)
-                self._learned[key] = recipe.learn(rest.X, self.numbers[~held_out], rest.kept)
+                numbers = self.numbers[~held_out]
+                self._learned[key] = recipe.learn(rest.X, numbers, rest.kept, rest.groups)
             X = self._learned[key].apply(self.data.X, self.numbers, self.data.kept)
             model = plan.fit(self.data._replace(X=X).only(~held_out))
             return (self.data.Y[held_out] - model.predict(X[held_out])).T

@@ -75,13 +75,15 @@ class Recipe(NamedTuple):
     fill: bool = False
     replace: bool = False
 
-    def learn(self, X: Floats, rows: Integers, kept: Flags | None = None) -> Preparation:
+    def learn(
+        self, X: Floats, rows: Integers, kept: Flags | None = None, groups: Integers | None = None
+    ) -> Preparation:
         """The preparation that these training rows give."""
         cells = None
         if self.fill or self.replace:
             from mcsim.fitting.design.cells_learning import learn_cells
 
-            cells = learn_cells(X, exempt=~self.plain)
+            cells = learn_cells(X, exempt=~self.plain, groups=groups)
         repair = Preparation(cells, self.replace, Preprocessing((), ()), self.spectrum)
         if not self.steps:
             return repair
