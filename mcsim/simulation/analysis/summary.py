@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
-from mcsim.contracts import Floats
 from mcsim.errors import ParameterError
 from mcsim.simulation.analysis.cells import Cells, Names, labelled, stacked
 from mcsim.simulation.analysis.quantity import Quantity
@@ -81,7 +80,7 @@ def metric_mean(
     """
     values, attributes = cells.values(metric), cells.results[metric].attrs
     better = attributes.get("better") if target is None else None
-    proportion = is_proportion(values)
+    proportion = measured.is_proportion(values)
     found = moments.moments(values)
     if not to_reduce:
         found = found._replace(deviations=np.empty((*found.mean.shape, 0)))
@@ -110,9 +109,3 @@ def metric_mean(
         proportion=proportion,
         sd=found.sd,
     )
-
-
-def is_proportion(values: Floats) -> bool:
-    """Whether a metric says only yes or no."""
-    missing = np.isnan(values)
-    return bool(((values == 0) | (values == 1) | missing).all() and not missing.all())

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from mcsim.contracts import Floats
+from mcsim.contracts import Floats, Integers
 from mcsim.errors import InputError, suggestion
 from mcsim.simulation.engine.records.ledger import Ledger
 from mcsim.simulation.engine.records.manifest import Manifest
@@ -70,12 +70,17 @@ def _measure(precision: Precision, manifest: Manifest) -> str | None:
 
 def _errors(ledger: Ledger, precision: Precision) -> Floats:
     """The Monte Carlo error in each cell: NaN where there is none, infinite for a single value."""
+    from mcsim.simulation.statistics.measured import is_proportion
+
     manifest, values = ledger.manifest, ledger.fits.values
     if (name := _measure(precision, manifest)) is None:
         cells = values[list(manifest.metrics).index(str(precision.metric))]
-        return np.array([_error_of_mean(cell) for cell in cells.reshape(-1, len(ledger.span))])
+        cells = cells.reshape(-1, len(ledger.span))
+        error = np.array([_error_of_mean(cell) for cell in cells])
+        if is_proportion(cells):
+            return _error_of_share(error, np.count_nonzero(~np.isnan(cells), axis=-1))
+        return error
 
-    from mcsim.simulation.statistics.measured import NORMAL_QUANTILE
     from mcsim.simulation.statistics.measures import MEASURES, Replicates, measure
 
     stored = np.split(values[len(manifest.metrics) :], len(ESTIMAND_VARIABLES))
@@ -86,9 +91,8 @@ def _errors(ledger: Ledger, precision: Precision) -> Floats:
             variables = dict(zip(ESTIMAND_VARIABLES, (each[place] for each in stored), strict=True))
             found = measure(name, Replicates(**variables, baseline=baseline))  # type: ignore[arg-type]
             error = np.where(found.valid == 1, np.inf, found.mcse)
-            if MEASURES[name].proportion:  # a share of 0 or 1 so far is not thereby precise
-                from_interval = (found.high - found.low) / (2 * NORMAL_QUANTILE)
-                error = np.where(error == 0, from_interval, error)
+            if MEASURES[name].proportion:
+                error = _error_of_share(error, found.valid)
             errors.append(error)
     return np.array(errors)
 
@@ -98,3 +102,11 @@ def _error_of_mean(values: Floats) -> float:
     if not values.size or np.isinf(values).any():
         return math.nan
     return float(values.std(ddof=1)) / math.sqrt(values.size) if values.size > 1 else math.inf
+
+
+def _error_of_share(error: Floats, valid: Integers) -> Floats:
+    """A share of 0 or 1 so far has no `error`, and is not thereby precise: Wilson's stands in."""
+    from mcsim.simulation.statistics.measured import NORMAL_QUANTILE, wilson
+
+    low, high = wilson(np.zeros(error.shape), valid)
+    return np.where(error == 0, (high - low) / (2 * NORMAL_QUANTILE), error)

@@ -9,10 +9,10 @@ from mcsim.render import style
 from mcsim.simulation.analysis.cells import Cells, Names, arranged, chosen, chosen_methods, position
 from mcsim.simulation.analysis.performance import Measures, replicates_of
 from mcsim.simulation.analysis.request import Request
-from mcsim.simulation.analysis.summary import is_proportion
 from mcsim.simulation.report import distributions, heat, intervals, series, trends
 from mcsim.simulation.report.distributions import Distribution
 from mcsim.simulation.results.layout import estimand_names
+from mcsim.simulation.statistics.measured import is_proportion
 
 DISTRIBUTIONS = ("box", "violin", "ecdf")
 SERIES = ("line", "nested", "lollipop", "heat")

@@ -16,12 +16,12 @@ from mcsim.simulation.analysis.contrasts import contrast, rivals
 from mcsim.simulation.analysis.performance import Measures
 from mcsim.simulation.analysis.quantity import Quantity
 from mcsim.simulation.analysis.request import Request
-from mcsim.simulation.analysis.summary import is_proportion
 from mcsim.simulation.report import entries, notes
 from mcsim.simulation.report.entries import Look
 from mcsim.simulation.report.pivot import Key, Sheet, pivot
 from mcsim.simulation.report.records import long_csv
 from mcsim.simulation.report.shortfall import shortfall
+from mcsim.simulation.statistics.measured import is_proportion
 
 FORMATS = ("text", "markdown", "latex", "csv")
 _CONTRAST_COLUMNS = ["difference", "95% interval", "ratio", "p", "pairs"]

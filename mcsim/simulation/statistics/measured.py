@@ -70,6 +70,12 @@ def _reach(skewness: Floats, t: Floats, one_tailed: Flags | bool = False) -> tup
     return np.maximum(least, untransformed(t)), np.maximum(least, -untransformed(-t))
 
 
+def is_proportion(values: Floats) -> bool:
+    """Whether a metric says only yes or no."""
+    missing = np.isnan(values)
+    return bool(((values == 0) | (values == 1) | missing).all() and not missing.all())
+
+
 @np.errstate(all="ignore")
 def share_of(hits: Flags, known: Flags) -> Measured:
     """The share of the `known` replicates that are `hits`, with Wilson's interval."""

@@ -158,3 +158,18 @@ def test_running_until_precise_stops_at_one_point(project):
     project.assert_same(project.run(), results)
     project.edit("5000", "30")
     assert project.run().sizes["replicate"] == 30
+
+
+@pytest.mark.parametrize(("value", "least", "most"), [(1, 193, 768), (0, 193, 768), (2, 20, 20)])
+def test_a_share_that_has_not_varied_yet_is_not_taken_for_precise(value, least, most):
+    # With no event in n replicates Wilson's error is z / (2n + 2z²), which is 0.005 at n = 192.2.
+    # One stage at most quadruples the replicates.
+    study = mcsim.Study(
+        seed=1,
+        replicates=20,
+        data={"generator": lambda rng: rng.random()},
+        methods={"steady": lambda sample, rng: value},
+        metrics={"hit": lambda sample, estimate: estimate},
+        precision={"metric": "hit", "mcse": 0.005, "max_replicates": 5000},
+    )
+    assert least <= mcsim.run(study, jobs=1).sizes["replicate"] <= most
