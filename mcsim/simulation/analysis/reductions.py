@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtri
 
-from mcsim.contracts import Floats, Integers
+from mcsim.contracts import Flags, Floats, Integers
 from mcsim.errors import InputError
 from mcsim.simulation.analysis.cells import position
 from mcsim.simulation.analysis.conditions import Factor
@@ -25,8 +25,8 @@ _VERY_FAR = 1e100
 def worst_over(quantity: Quantity, name: str) -> Quantity:
     """The figure at the factor's worst level: furthest from its target, or else the highest.
 
-    Where higher is better it is the lowest. Levels without a value take no part, which flatters a
-    method, so those that the design keeps it from are counted as not run.
+    Where higher is better it is the lowest. A level at which the method failed throughout or did
+    not run may be its worst, so then there is no figure, and `worst_at` names that level.
     """
     factor = _factor(quantity, name)
     levels = tidied(factor.levels)
@@ -39,7 +39,16 @@ def worst_over(quantity: Quantity, name: str) -> Quantity:
     assert quantity.influence is not None
     influence = np.zeros((len(groups), *quantity.influence.shape[1:]))
     worst_at = np.full(worst.value.shape, np.nan, dtype=float if factor.is_numeric else object)
-    for (group, method), at in _with_values(quantity, groups).items():
+    unknown = _unknown(quantity, "failed", "not_run", "excluded")
+    absent = worst.excluded
+    for cell, at in _cells_with(unknown, groups).items():
+        if not absent[cell]:
+            worst_at[cell] = levels[factor.codes[at[0]]]
+            # So that it is unknown to a crossing too, whatever its other levels are.
+            worst.counts["valid"][cell] = worst.counts["not_applicable"][cell] = 0
+    for (group, method), at in _cells_with(~np.isnan(quantity.value), groups).items():
+        if unknown[groups[group], method].any():
+            continue
         targets = quantity.target[at, method]
         if np.isnan(targets).all():
             ideal = math.inf if quantity.better == "higher" else -math.inf
@@ -65,7 +74,11 @@ def worst_over(quantity: Quantity, name: str) -> Quantity:
 
 
 def crossing_of(quantity: Quantity, name: str, target: float) -> Quantity:
-    """The level of a numeric factor at which the figure first reaches `target`."""
+    """The level of a numeric factor at which the figure first reaches `target`.
+
+    A curve ends at a level where the method failed throughout or did not run. If it has not
+    reached the target by then, nothing is known.
+    """
     factor = _factor(quantity, name)
     along = quantity.conditions.described(name)
     moving = [name, *quantity.conditions.companions(name)]
@@ -78,8 +91,15 @@ def crossing_of(quantity: Quantity, name: str, target: float) -> Quantity:
     crossing, groups = _blank(quantity, name)
     _check_groups(groups, "a crossing", name)
     side = np.zeros(crossing.value.shape)
-    for cell, at in _with_values(quantity, groups).items():
+    gaps = _cells_with(_unknown(quantity, "failed", "not_run"), groups)
+    for cell, at in _cells_with(~np.isnan(quantity.value), groups).items():
         at = at[np.argsort(x[at])]
+        end = min((x[gap] for gap in gaps.get(cell, ()) if x[gap] > x[at[0]]), default=math.inf)
+        at = at[x[at] < end]
+        reaches = np.ptp(np.sign(quantity.value[at, cell[1]] - target)) > 0
+        if end < math.inf and not reaches:
+            crossing.counts["valid"][cell] = 0
+            continue
         crossing.counts["valid"][cell] = quantity.counts["valid"][at, cell[1]].min()
         if len(at) < 2:
             continue
@@ -155,11 +175,16 @@ def _blank(quantity: Quantity, name: str) -> tuple[Quantity, list[Integers]]:
     return blank, groups
 
 
-def _with_values(quantity: Quantity, groups: list[Integers]) -> dict[tuple[int, int], Integers]:
-    """For each group and method that has any, the conditions in which it has a value."""
-    present = ~np.isnan(quantity.value)
+def _unknown(quantity: Quantity, *reasons: str) -> Flags:
+    """Where the figure applies, but is missing for one of these reasons."""
+    lost = np.any([quantity.counts[reason] for reason in reasons], axis=0)
+    return np.isnan(quantity.value) & lost & (quantity.counts["not_applicable"] == 0)
+
+
+def _cells_with(chosen: Flags, groups: list[Integers]) -> dict[tuple[int, int], Integers]:
+    """For each group and method that has any, the conditions that are `chosen`."""
     return {
-        (index, method): group[present[group, method]]
+        (index, method): group[chosen[group, method]]
         for index, group in enumerate(groups)
-        for method in np.flatnonzero(present[group].any(axis=0)).tolist()
+        for method in np.flatnonzero(chosen[group].any(axis=0)).tolist()
     }

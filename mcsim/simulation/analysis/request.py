@@ -102,7 +102,7 @@ def worst_case(
 
     The other arguments, and the dataset, are as for `mcsim.performance`; with metrics, its last
     dimension is "metric". `mcse`, `low` and `high` allow for picking the worst, and `worst_at` is
-    the level picked.
+    the level picked. `value` is NaN if the method failed throughout that level, or did not run.
     """
     request = Request(metrics, measures, None, baseline, level, worst_over=over)
     return as_dataset(request.of_one_kind(Cells(results)))
@@ -122,7 +122,7 @@ def crossing(
     """The level of the numeric factor `along` at which each method's figure first reaches `target`.
 
     The other arguments, and the dataset, are as for `mcsim.worst_case`. `value` is NaN where the
-    target is not reached, and a limit is infinite where it lies beyond the study's levels.
+    target is not seen to be reached, and a limit is infinite where it lies beyond the levels.
     """
     request = Request(metrics, measures, None, baseline, level, worst_over, along, target)
     return as_dataset(request.of_one_kind(Cells(results)))

@@ -98,7 +98,11 @@ def entries(quantity: Quantity, look: Look) -> Iterator[str]:
     marks = {name: getattr(quantity, name) for name in ("best", "off_target", "worst_at", "side")}
     decimals, brackets = look.decimals(quantity.name), look.brackets_of(quantity)
     for cell in records(arrays | marks | quantity.counts):
-        if not cell["valid"]:
+        has_level = "worst_at" in cell and is_level(cell["worst_at"])
+        at = f" at {short_labels([cell['worst_at']])[0]}" if has_level else ""
+        if at and not cell["valid"]:
+            yield with_shortfall(f"no value{at}", cell)
+        elif not cell["valid"]:
             yield f"[{shortfall(cell)}]" if cell["failed"] or cell["not_run"] else "n/a"
         elif cell.get("side"):
             yield with_shortfall("stays above" if cell["side"] > 0 else "stays below", cell)
@@ -106,10 +110,13 @@ def entries(quantity: Quantity, look: Look) -> Iterator[str]:
             text = figure(cell, brackets, decimals) + OFF_TARGET * (
                 look.marks and cell["off_target"]
             )
-            if "worst_at" in cell and not math.isnan(cell["value"]):
-                text += f" at {short_labels([cell['worst_at']])[0]}"
-            text = with_shortfall(text, cell)
+            text = with_shortfall(text + at, cell)
             yield Marked(text) if look.marks and cell["best"] else text
+
+
+def is_level(worst_at: object) -> bool:
+    """Whether a worst case names a level; it has NaN where it does not."""
+    return not (isinstance(worst_at, float) and math.isnan(worst_at))
 
 
 def figure(cell: Record, brackets: str, decimals: int | None) -> str:

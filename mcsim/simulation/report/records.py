@@ -12,6 +12,7 @@ from mcsim.simulation.analysis.conditions import Conditions, distinct
 from mcsim.simulation.analysis.contrasts import contrast, rivals
 from mcsim.simulation.analysis.quantity import Quantity
 from mcsim.simulation.analysis.request import Request
+from mcsim.simulation.report.entries import is_level
 from mcsim.simulation.results.levels import label
 
 _CONTRASTS = ("difference", "mcse", "low", "high", "p_value", "p_holm")
@@ -48,7 +49,7 @@ def _columns(quantity: Quantity) -> Columns:
     columns = vars(quantity) | counts | {"mean": quantity.value}
     if quantity.worst_at is not None:  # written as the factors' own columns are
         texts = np.vectorize(label, otypes=[object])(quantity.worst_at)
-        columns["worst_at"] = np.where(np.isnan(quantity.value), "", texts)
+        columns["worst_at"] = np.where(np.vectorize(is_level)(quantity.worst_at), texts, "")
     return columns
 
 

@@ -153,12 +153,47 @@ def test_parameters_that_only_change_with_a_factor_go_with_it():
         mcsim.worst_case(listed(values[:3], n=[10, 10, 20], p=[1, 2, 3]), "n")
 
 
-def test_a_method_that_is_spared_a_level_is_not_silently_flattered():
+@pytest.mark.parametrize("levels", [[1, 2], ["near", "far"]])
+@pytest.mark.parametrize(
+    ("why", "words"),
+    [(Status.EXCEPTION, "failed"), (Status.NOT_RUN, "not run"), (Status.EXCLUDED, "not run")],
+)
+def test_a_method_without_a_value_at_some_level_has_no_worst_case(levels, why, words):
     values = np.array([[1, 1], [9, np.nan]])[..., None] + np.array([-0.01, 0, 0.01])
-    status = np.where(np.isnan(values), Status.EXCLUDED, Status.SUCCESS)
-    results = handmade(values, factors={"x": [1, 2]}, status=status)
-    assert "at 1 [3 not run]" in mcsim.table(results, worst_over="x")
-    assert mcsim.table(results, "csv", worst_over="x").endswith(",1,3,0,3")
+    status = np.where(np.isnan(values), why, Status.SUCCESS)
+    results = handmade(values, factors={"x": levels}, status=status)
+    found = mcsim.worst_case(results, "x")
+    np.testing.assert_allclose(found["value"].values.ravel(), [9, np.nan])
+    assert found["worst_at"].values.ravel().tolist() == [levels[1]] * 2
+    assert f"no value at {levels[1]} [3 {words}]" in mcsim.table(results, worst_over="x")
+    assert f"B,error,,,,,{levels[1]},0," in mcsim.table(results, "csv", worst_over="x")
+
+
+def test_a_level_where_the_metric_does_not_apply_is_passed_over():
+    results = curve(np.nan, 1, 2)
+    results["status"][0, 0, 1:] = Status.SUCCESS
+    assert mcsim.worst_case(results, "x")["value"].item() == pytest.approx(2)
+
+
+@pytest.mark.parametrize(
+    ("means", "expected"),
+    [
+        ((1, 2, np.nan), "[20 failed]"),
+        ((1, 2, np.nan, 9), "[20 failed]"),
+        ((1, 9, np.nan), "0.5 (0.0 to 1.0) [20 failed]"),
+        ((np.nan, 1, 9), "1.5 (1.0 to 2.0) [20 failed]"),
+    ],
+)
+def test_a_curve_is_not_followed_past_a_level_that_failed(means, expected):
+    table = mcsim.table(curve(*means), crossing="x", target=5, digits=1)
+    assert re.search(rf"^A +{re.escape(expected)}$", table, re.MULTILINE)
+
+
+def test_a_worst_case_that_is_unknown_ends_the_curve():
+    values = np.array([[1, 1], [2, 2], [3, np.nan]])[..., None, None] + np.array([-0.01, 0, 0.01])
+    results = handmade(values, factors={"x": [1, 2, 3], "z": [1, 2]})
+    table = mcsim.table(results, crossing="x", target=5, worst_over="z")
+    assert re.search(r"^A +\[3 failed\]$", table, re.MULTILINE)
 
 
 def test_the_crossing_allows_for_a_bend_that_the_noise_hides():
