@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from mcsim.contracts import Flags, Floats, Integers
-from mcsim.datafile.numbers import parse_numbers
+from mcsim.datafile.numbers import check_symbol, parse_numbers
 from mcsim.datafile.options import ALL_FLAGS, Options
 from mcsim.datafile.roles import code_categories, without_names
 from mcsim.datafile.selection import RowChoice, summary_rows
@@ -35,6 +35,7 @@ class Columns:
     groups : each row's group from 0, if some rows belong together
     kept : the rows that the user vouches for, if any
     notes : what the reader skipped or assumed
+    symbols : by name, the % or currency sign of the columns that were written with one
     """
 
     X: Floats
@@ -49,6 +50,7 @@ class Columns:
     groups: Integers | None = None
     kept: Flags | None = None
     notes: tuple[str, ...] = ()
+    symbols: Mapping[str, str] = field(default_factory=dict)
 
 
 def read_columns(
@@ -68,7 +70,7 @@ def read_columns(
     encoding: str = "UTF-8",
     categories: Collection[str] = (),
     infer: bool = False,
-    new: bool = False,
+    fitted_symbols: Mapping[str, str] | None = None,
     to_predict: bool = False,
     options: Options = ALL_FLAGS,
 ) -> Columns:
@@ -89,7 +91,8 @@ def read_columns(
     categories : the predictors that are categories, whatever they hold
     infer : whether to take other predictors of text as categories; and, unless `predictors`
         are named, to leave out those that only name or count the rows
-    new : whether the rows are for a model that exists, so may lack the labels
+    fitted_symbols : for a model that exists, the `symbols` of the table that it was fitted to.
+        The rows must agree with them, and may lack the labels
     to_predict : whether the file may lack the responses too. `Y` is NaN where it does
     options : the settings that the user can give for this file, for messages to offer
 
@@ -98,7 +101,7 @@ def read_columns(
     InputError
         Naming the file, and the cell or column at fault.
     """
-    drop = RowChoice.parse("--drop-rows", drop_rows)
+    drop, new = RowChoice.parse("--drop-rows", drop_rows), fitted_symbols is not None
     with _naming(path):
         expected = _expected(*responses, *predictors, *filter(None, [label]))
         unread = drop if drop.ranges else ()
@@ -118,7 +121,13 @@ def read_columns(
         if infer and not predictors:
             xs, numbers, labelled = without_names(table, xs, numbers, rows, labelled, notes)
         forced = {table.find(name) for name in categories}
-        levels = code_categories(table, xs, ys, numbers, rows, forced, infer, notes)
+        levels, symbols = code_categories(table, xs, ys, numbers, rows, forced, infer, notes)
+        if fitted_symbols is not None:
+            fitted = {table.find(k): each for k, each in fitted_symbols.items() if table.has(k)}
+            for column, own in zip([*xs, *ys], numbers.values.T, strict=True):
+                if (name := table.names[column]) not in levels:
+                    found, known = symbols.get(name, ""), fitted.get(column, "")
+                    check_symbol(table, column, np.where(rows, own, np.nan), found, known)
 
         values, p = numbers.values, len(xs)
         missing = np.isnan(values) & rows[:, None]
@@ -160,6 +169,7 @@ def read_columns(
         groups,
         kept[complete] if kept.any() else None,
         (*table.notes, *notes),
+        symbols,
     )
 
 

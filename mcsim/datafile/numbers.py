@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import combinations
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -76,16 +77,40 @@ def check_numbers(table: "Table", column: int, numbers: Numbers, position: int, 
     first_with: dict[str, int] = {}
     for row in np.flatnonzero(rows & np.isfinite(values) & (values != 0)).tolist():
         first_with.setdefault("".join(_SYMBOL.findall(cells[row])), row)
-    # 0.45 beside 45% may be the same amount, while 45 beside $45 is.
-    if "%" not in first_with:
-        first_with.pop("", None)
-    if len(first_with) > 1:
-        one, other, *_ = first_with.values()
-        raise InputError(
-            f"{table.place(column, other)} is {cells[other]}, but row {table.rows[one]} has "
-            f"{cells[one]}; write the whole column in one unit"
-        )
+    for (symbol, one), (other_symbol, other) in combinations(first_with.items(), 2):
+        if _differ(symbol, other_symbol):
+            raise InputError(
+                f"{table.place(column, other)} is {cells[other]}, but row {table.rows[one]} has "
+                f"{cells[one]}; write the whole column in one unit"
+            )
     return "".join(first_with)
+
+
+def check_symbol(table: "Table", column: int, values: Floats, symbol: str, fitted: str) -> None:
+    """Refuse new `values` with this % or $, if a model's column had a `fitted` one that differs."""
+    (telling,) = np.nonzero(np.isfinite(values) & (values != 0))
+    if not telling.size or not _differ(symbol, fitted):
+        return
+    if fitted == "%" and not symbol:
+        cause = (
+            "percentages that were read as they stand, such as 45 for 45%, and a plain number may "
+            "mean either 45 or 0.45. Write the column with % in a CSV file; a workbook's cell "
+            "that shows 45% holds 0.45, and is written as 45% if you save the sheet as CSV"
+        )
+    elif symbol == "%" and not fitted:
+        cause = (
+            "plain numbers, in which 45% may be either 45 or 0.45. Write the column without %, as "
+            "it was in the fitted table; a workbook's cell that shows 45% holds 0.45"
+        )
+    else:
+        cause = f"numbers in {fitted}. Write the column in that unit"
+    place, cell = table.place(column, telling[0]), table.cells[column, telling[0]]
+    raise InputError(f"{place} is {cell}, but the model was fitted to {cause}")
+
+
+def _differ(one: str, other: str) -> bool:
+    """Whether two symbols part their numbers: 45 is surely $45, but 0.45 too may be 45%."""
+    return one != other and ("%" in (one, other) or "" not in (one, other))
 
 
 def number(cell: str, mark: str, grouping: bool = True) -> float:

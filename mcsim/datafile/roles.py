@@ -76,8 +76,11 @@ def code_categories(
     forced: Collection[int],
     infer: bool,
     notes: list[str],
-) -> dict[str, tuple[str, ...]]:
-    """Put the categories' codes into `numbers`, refuse any other text, and return the levels."""
+) -> tuple[dict[str, tuple[str, ...]], dict[str, str]]:
+    """Put the categories' codes into `numbers`, and refuse any other text.
+
+    Returns, by name, the categories' levels and the % or $ of the columns that have one.
+    """
     levels, symbols = {}, {}
     has_text = np.isinf(numbers.values[rows]).sum(axis=0) > 0
     for position, column in enumerate([*xs, *ys]):
@@ -105,4 +108,4 @@ def code_categories(
         notes.append(
             f"read the numbers of {', '.join(marked):.200} as they stand, without {symbol}"
         )
-    return levels
+    return levels, symbols

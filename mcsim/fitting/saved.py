@@ -123,6 +123,7 @@ def _from_format_1(record: dict[str, Any]) -> SavedModel:
         {name: _expression(each, levels) for name, each in stored["predictors"].items()},
         levels,
         {name: tuple(map(str, each)) for name, each in stored["factors"].items()},
+        {name: str(each) for name, each in stored["symbols"].items()},
     )
     p, q = len(design.predictors), len(design.responses)
     distances, errors = record["distances"], record["errors"]

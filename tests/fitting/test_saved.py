@@ -89,6 +89,52 @@ def test_planned_rows_are_predicted_though_they_add_up(command, record, spectra)
         assert len(command("predict", "model.json", "new.csv")[1].splitlines()) == 1 + count
 
 
+def write_shares(form, name):
+    """A table with y = 2 * share + 1, where the shares are 30 to 41 in some `form`."""
+    shares = np.array([30, 41, 33, 38, 35, 31, 40, 36])
+    cells = shares / 100 if form == "workbook" else [form.format(each) for each in shares]
+    table = pd.DataFrame({"Share" if name == "new" else "share": cells, "y": 2 * shares + 1})
+    file = f"{name}.xlsx" if form == "workbook" else f"{name}.csv"
+    (table.to_excel if form == "workbook" else table.to_csv)(file, index=False)
+    return file
+
+
+@pytest.mark.parametrize(
+    ("fitted", "new", "cause"),
+    [
+        ("{}%", "workbook", "'Share' in row 1 (line 2) is 0.3, but the model was fitted to percen"),
+        ("workbook", "{}%", "is 30%, but the model was fitted to plain numbers"),
+        ("${}", "{} €", "is 30 €, but the model was fitted to numbers in $"),
+        ("{}%", "{} %", None),
+        ("workbook", "workbook", None),
+        ("${}", "{}", None),
+        ("{}", "${}", None),
+    ],
+)
+def test_new_rows_must_be_written_in_the_fitted_units(command, fitted, new, cause):
+    fit = ["fit", write_shares(fitted, "old"), "--response", "y", "--method", "ols"]
+    assert command(*fit, "--save", "model.json")[0] == 0
+    status, out, err = command("predict", "model.json", file := write_shares(new, "new"))
+    if cause:
+        assert (status, out) == (2, "")
+        assert cause in err
+        assert cause in command(*fit, "--test", file)[2]
+    else:
+        found = pd.read_csv(io.StringIO(out))
+        np.testing.assert_allclose(found["y_predicted"], found["y_observed"])
+
+
+def test_zeros_have_no_unit_and_a_response_has_one(command):
+    command(
+        "fit", write_shares("{}%", "old"), "--response", "y", "--method", "ols", "--save", "m.json"
+    )
+    Path("new.csv").write_text("share\n0\n")
+    predicted = pd.read_csv(io.StringIO(command("predict", "m.json", "new.csv")[1]))
+    assert predicted["y_predicted"].item() == pytest.approx(1)
+    Path("new.csv").write_text("share,y\n30%,61%\n")
+    assert "'y' in row 1 (line 2) is 61%" in command("predict", "m.json", "new.csv")[2]
+
+
 def test_predicting_loads_numpy_alone():
     files = [str(MODELS / "format1_spectra.json"), str(MODELS / "rows.csv")]
     command = [sys.executable, "-X", "importtime", "-m", "mcsim", "predict", *files]

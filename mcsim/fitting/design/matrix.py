@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import product
 
@@ -29,12 +29,14 @@ class Design:
     levels : those of each category, its reference first
     factors : for each term with a category or several columns, its predictors and those of the
         interactions that contain it
+    symbols : the % or currency sign of the table's columns that were written with one
     """
 
     responses: dict[str, Expression]
     predictors: dict[str, Expression]
     levels: dict[str, tuple[str, ...]]
     factors: dict[str, tuple[str, ...]]
+    symbols: dict[str, str] = field(default_factory=dict)
 
     @property
     def response_columns(self) -> list[str]:

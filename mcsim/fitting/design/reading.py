@@ -36,7 +36,7 @@ def read_training(
         columns = formula.response_columns, formula.predictor_columns
         data = read_columns(path, *columns, infer=True, categories=formula.categories, **options)
     try:
-        design = learn_design(formula, predictors_of(data))
+        design = replace(learn_design(formula, predictors_of(data)), symbols=dict(data.symbols))
         notes = *data.notes, *design.advice(predictors_of(data))
         return replace(design.apply(data), notes=notes), design
     except InputError as error:
@@ -47,7 +47,8 @@ def read_new_rows(
     path: Path, design: Design, *, with_responses: bool = False, **options: Any
 ) -> Columns:
     """Apply `design` to another file, which may lack the labels and, by default, the responses."""
-    options |= {"categories": design.levels, "new": True, "to_predict": not with_responses}
+    options |= {"categories": design.levels, "fitted_symbols": design.symbols}
+    options |= {"to_predict": not with_responses}
     data = read_columns(path, design.response_columns, design.predictor_columns, **options)
     try:
         return replace(design.apply(data), notes=tuple(f"{path}: {note}" for note in data.notes))
