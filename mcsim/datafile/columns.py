@@ -12,7 +12,7 @@ import numpy as np
 from mcsim.contracts import Flags, Floats, Integers
 from mcsim.datafile.numbers import check_symbol, parse_numbers
 from mcsim.datafile.options import ALL_FLAGS, Options
-from mcsim.datafile.roles import code_categories, without_names
+from mcsim.datafile.roles import check_levels, code_categories, without_names
 from mcsim.datafile.selection import RowChoice, summary_rows
 from mcsim.datafile.table import Table, read_table
 from mcsim.errors import InputError
@@ -143,6 +143,11 @@ def read_columns(
             fill = options.offer(". {} estimates numeric predictors", "fill_missing", True)
             fill = fill if not fill_missing and missing[:, :p].any() else ""
             raise InputError(_missing_cells(table, [*xs, *ys], missing, rows, fill))
+        places = np.array(table.rows)[complete]
+        for j, column in enumerate(xs):
+            if infer and (name := table.names[column]) in levels:
+                codes, asked = values[complete, j], column in forced
+                notes += check_levels(name, levels[name], codes, places, asked, options)
     Y = values[complete, p:]
     if to_predict and (lacking := [name for name in responses if not table.has(name)]):
         Y = np.full((len(Y), len(ys) + len(lacking)), np.nan)
@@ -161,7 +166,7 @@ def read_columns(
         Y,
         tuple(table.names[j] for j in xs),
         tuple(table.names[j] for j in ys),
-        np.array(table.rows)[complete],
+        places,
         np.array(table.rows)[rows & ~complete],
         None if labelled is None else table.names[labelled] or "label",
         text(labelled),

@@ -40,4 +40,8 @@ class Options:
 FILE_SETTINGS = ("sheet", "decimal", "encoding")
 CELL_SETTINGS = ("drop_missing", "fill_missing")
 ROW_SETTINGS = ("drop_rows", "keep_rows")
-ALL_FLAGS = Options.flags(*FILE_SETTINGS, *CELL_SETTINGS, *ROW_SETTINGS, "label", "exclude")
+# A user that lets the reader infer the columns' roles has these too.
+COLUMN_SETTINGS = ("label", "exclude", "predictors")
+ALL_FLAGS = Options.flags(
+    *FILE_SETTINGS, *CELL_SETTINGS, *ROW_SETTINGS, *COLUMN_SETTINGS, "formula"
+)

@@ -1,13 +1,14 @@
 """What each chosen column turns out to be: numbers, a category, or only the rows' names."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from mcsim.contracts import Flags, Floats, Integers
-from mcsim.datafile.categories import TRUTH, as_category, is_text, quantity_in
+from mcsim.datafile.categories import TRUTH, as_category, is_text, quantity_in, spelled_alike
 from mcsim.datafile.numbers import UNSAVED_FORMULA, Numbers, check_numbers
+from mcsim.datafile.options import Options
 from mcsim.datafile.table import Table
 from mcsim.errors import InputError
 
@@ -26,7 +27,7 @@ def without_names(
     table: Table, xs: list[int], numbers: Numbers, rows: Flags, label: int | None, notes: list[str]
 ) -> tuple[list[int], Numbers, int | None]:
     """The predictors and their numbers without those that name the rows, and the label."""
-    values, naming = numbers.values[rows], []
+    values, naming, spell = numbers.values[rows], [], table.options.spell
     if label is None and xs[0] == 0 and len(xs) > 1 and np.isinf(values[:, 0]).any():
         cells = table.cells[0].tolist()
         codes, levels = as_category(cells, numbers.values[:, 0], rows)
@@ -37,7 +38,7 @@ def without_names(
             is_text(cells, numbers.values[:, 0], rows) and not quantity_in(levels)
         ):
             naming, label = [0], 0
-            notes.append(f"took {table.names[0]!r} for the rows' labels, as --label would")
+            notes.append(f"took {table.names[0]!r} for the rows' labels, as {spell('label')} would")
     if len(values) >= _SHORTEST_COUNTER:
         X, places = values[:, : len(xs)], np.array(table.rows)[rows]
         is_whole = (np.isfinite(X) & (np.round(X) == X)).all(axis=0)
@@ -47,11 +48,22 @@ def without_names(
                 naming.append(j)
                 notes.append(
                     f"{name!r} {how}, so it was left out. If it is a predictor, name it in "
-                    "--predictors"
+                    f"{spell('predictors')}"
                 )
     if naming:
         numbers = numbers._replace(values=np.delete(numbers.values, naming, axis=1))
     return [column for j, column in enumerate(xs) if j not in naming], numbers, label
+
+
+def counters(names: Sequence[str], X: Floats, rows: Integers, options: Options) -> list[str]:
+    """A warning for each of these predictors that rises with the numbers of the `rows`."""
+    if X.shape[1] == 1 or len(X) < _FEWEST_SAMPLES:
+        return []
+    return [
+        f"{names[j]!r} counts the rows, and was used as a predictor. If it only names them, use "
+        f"{options.spell('label')} or {options.spell('exclude')}"
+        for j in np.flatnonzero((np.diff(rows) == np.diff(X, axis=0).T).all(axis=1)).tolist()
+    ]
 
 
 def _counting(name: str, values: Floats, places: Integers) -> str | None:
@@ -93,8 +105,8 @@ def code_categories(
             if wanted and not asked and (quantity := quantity_in(category.levels)):
                 raise InputError(
                     f"the column {name!r} holds {quantity}, such as {category.levels[0]!r:.60}. "
-                    "Write plain numbers, make it the row labels (--label), leave it out "
-                    f"(--exclude), or take it as a category with C({name}) in --formula"
+                    f"Write plain numbers, or {_set_aside(table.options)}"
+                    + _as_category(table.options, ". To take it as a category, write", name)
                 )
             if wanted or category.levels == TRUTH:
                 values[:] = category.codes
@@ -109,3 +121,44 @@ def code_categories(
             f"read the numbers of {', '.join(marked):.200} as they stand, without {symbol}"
         )
     return levels, symbols
+
+
+def check_levels(
+    name: str, levels: Sequence[str], codes: Floats, rows: Integers, asked: bool, options: Options
+) -> list[str]:
+    """Refuse text that only looks like a category, unless it was `asked` to be one.
+
+    Returns a warning if some levels have just one of the `rows`.
+    """
+    used, first, counts = np.unique(codes.astype(int), return_index=True, return_counts=True)
+    row_of = {levels[code]: row for code, row in zip(used, rows[first], strict=True)}
+    if not asked and len(used) > max(len(rows) / 2, 2):
+        raise InputError(
+            f"the column {name!r} holds text, with {len(used):,} different values in "
+            f"{len(rows):,} rows, such as {levels[used[0]]!r:.60}: too many for a category. "
+            + _set_aside(options).capitalize()
+        )
+    if not asked and (alike := spelled_alike(tuple(row_of))):
+        one, other = (f"{each!r:.40} in row {row_of[each]}" for each in alike)
+        raise InputError(
+            f"{name!r} has {one}, but {other}. Spell them alike"
+            + _as_category(options, " or, if they are different levels, write", name)
+        )
+    alone = [f"{levels[code]!r:.40} (row {row_of[levels[code]]})" for code in used[counts == 1]]
+    if not alone:
+        return []
+    return [
+        f"a level with one row cannot be checked, and may be mistyped: in {name!r}, "
+        f"{', '.join(alone[:5])}{', ...' * (len(alone) > 5)}"
+    ]
+
+
+def _set_aside(options: Options) -> str:
+    label, exclude = options.spell("label"), options.spell("exclude")
+    return f"make it the row labels ({label}) or leave it out ({exclude})"
+
+
+def _as_category(options: Options, lead: str, name: str) -> str:
+    # The name is the user's text, so stays out of the clause that `offer` formats.
+    where = options.offer(" in {}", "formula")
+    return where and f"{lead} C({name}){where}"

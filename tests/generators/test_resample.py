@@ -1,8 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import mcsim
 from mcsim.errors import DataWarning, InputError, ParameterError
+from mcsim.fitting.design.reading import read_training
 from mcsim.generators.resample import resample
 
 DEVIATIONS = np.array([10, 1, 3])
@@ -103,3 +105,52 @@ def test_swapped_and_doubled_responses(tmp_path):
     assert (sorted(swapped.y), swapped.outliers.sum()) == (sorted(clean.y), 6)
     assert doubled.y.tolist() == (clean.y * (1 + doubled.outliers)).tolist()
     assert swapped.y_test.tolist() == doubled.y_test.tolist() == clean.y_test.tolist()
+
+
+@pytest.fixture
+def written(tmp_path):
+    def written(**columns):
+        numbers = dict(zip("aby", np.random.default_rng(2).normal(size=(3, 24)), strict=True))
+        pd.DataFrame(columns | numbers).to_csv(tmp_path / "mixed.csv", index=False)
+        return tmp_path / "mixed.csv"
+
+    return written
+
+
+def test_the_predictors_are_those_of_fit(draw, written):
+    counting = {"id": range(24), "run": np.arange(24) * 7 % 24, "day": range(24)}
+    file = written(
+        name=[f"s{i}" for i in range(24)], **counting, site=list("uvw") * 7 + list("uvx")
+    )
+    with pytest.warns(DataWarning) as caught:
+        sample = draw(file=file)
+    assert sample.names == ("day", "site[v]", "site[w]", "site[x]", "a", "b")
+    drawn = np.r_[sample.X, sample.X_test]
+    fitted, _ = read_training(file, None, ["y"], [])
+    np.testing.assert_array_equal(drawn[drawn[:, 0].argsort()], fitted.X)
+    said = " ".join(str(each.message) for each in caught)
+    for words in "took 'name'", "'id' only counts", "'run' counts", "'day' counts", "'x' (row 24)":
+        assert words in said
+    assert "--" not in said
+    with pytest.warns(DataWarning, match="'id' counts the rows, and was used"):
+        assert draw(file=file, predictors=["id", "a"]).names == ("id", "a")
+
+
+def test_the_scans_of_a_sample_are_not_parted(draw, written):
+    file = written(batch=np.arange(24) // 3, copy=np.arange(24) // 3)
+    sample = draw(file=file, group="batch")
+    assert (len(sample.y), len(sample.y_test)) == (18, 6)
+    assert not set(sample.X[:, 0]) & set(sample.X_test[:, 0])
+    np.testing.assert_array_equal(sample.groups, np.unique(sample.X[:, 0], return_inverse=True)[1])
+    np.testing.assert_array_equal(draw(file=file, label="batch").X, sample.X)
+
+
+@pytest.mark.parametrize("contamination", ["bad_leverage", "scattered", "cells"])
+def test_dummies_are_not_spoiled(draw, written, contamination):
+    file = written(site=list("uvw") * 8)
+    sample = draw(file=file, contamination=contamination, fraction=0.5)
+    moved = sample.X != draw(file=file).X
+    assert not moved[:, :2].any()
+    np.testing.assert_array_equal(moved.any(axis=1), sample.outliers)
+    with pytest.raises(ParameterError, match="needs a numeric predictor"):
+        draw(file=file, predictors="site", contamination="cells")

@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 
 from mcsim.contracts import Flags, Floats
-from mcsim.datafile.categories import level_name, spelled_alike
+from mcsim.datafile.categories import level_name
 from mcsim.datafile.columns import Columns
 from mcsim.errors import InputError, suggestion
 from mcsim.fitting.design.expressions import Call, Dummy, Expression, columns_in, evaluate
@@ -73,19 +73,6 @@ class Design:
         X, names = self.matrix(predictors_of(data)), tuple(self.predictors)
         return replace(data, X=X, Y=Y, predictors=names, responses=tuple(self.responses), levels={})
 
-    def advice(self, table: Variables) -> list[str]:
-        """Levels of the training `table` that may be typing errors."""
-        notes = []
-        for name, levels in self.levels.items():
-            rows = {level: np.flatnonzero(table.dummy(name, level) == 1) for level in levels}
-            alone = [f"{k!r:.40} (row {table.rows[i[0]]})" for k, i in rows.items() if len(i) == 1]
-            if alone:
-                notes.append(
-                    f"a level with one row cannot be checked, and may be mistyped: in {name!r}, "
-                    f"{', '.join(alone[:5])}{', ...' * (len(alone) > 5)}"
-                )
-        return notes
-
 
 def predictors_of(data: Columns) -> Variables:
     """The columns of a file that predictors are computed from."""
@@ -100,7 +87,7 @@ def learn_design(formula: Formula, table: Variables) -> Design:
         if factor.kind in ("plain", "category") and isinstance(name := factor.expression, str):
             found = None if name in levels else table.levels_of(name)
             if found is not None:
-                levels[name] = _reference_first(factor, found, table)
+                levels[name] = _reference_first(factor, found)
 
     predictors: dict[str, Expression] = {}
     tested: dict[frozenset[str], tuple[str, list[str]]] = {}
@@ -132,20 +119,7 @@ def learn_design(formula: Formula, table: Variables) -> Design:
     return Design(formula.responses, predictors, levels, coded)
 
 
-def _reference_first(factor: Factor, levels: tuple[str, ...], table: Variables) -> tuple[str, ...]:
-    n = len(table.rows)
-    if factor.kind == "plain" and len(levels) > max(n / 2, 2):
-        raise InputError(
-            f"the column {factor.name!r} holds text, with {len(levels):,} different values in "
-            f"{n:,} rows, such as {levels[0]!r:.60}: too many for a category. Make it the row "
-            "labels (--label) or leave it out (--exclude)"
-        )
-    if factor.kind == "plain" and (alike := spelled_alike(levels)):
-        one, other = (f"{each!r:.40} in row {table.first_row(factor.name, each)}" for each in alike)
-        raise InputError(
-            f"{factor.name!r} has {one}, but {other}. Spell them alike or, if they are different "
-            f"levels, write C({factor.name}) in --formula"
-        )
+def _reference_first(factor: Factor, levels: tuple[str, ...]) -> tuple[str, ...]:
     if factor.reference is None:
         return levels
     reference = level_name(factor.reference.removesuffix(".0"))

@@ -37,8 +37,7 @@ def read_training(
         data = read_columns(path, *columns, infer=True, categories=formula.categories, **options)
     try:
         design = replace(learn_design(formula, predictors_of(data)), symbols=dict(data.symbols))
-        notes = *data.notes, *design.advice(predictors_of(data))
-        return replace(design.apply(data), notes=notes), design
+        return design.apply(data), design
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
