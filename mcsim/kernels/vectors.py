@@ -73,6 +73,7 @@ def normalise(vector: Floats) -> float:
     """Scale `vector` to length 1, unless it is zero, and return the length that it had."""
     length = np.sqrt(dot(vector, vector))
     if length > 0:
+        inverse = 1 / length
         for i in range(len(vector)):
-            vector[i] /= length
+            vector[i] *= inverse
     return length

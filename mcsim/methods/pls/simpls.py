@@ -70,14 +70,15 @@ def regression(
     `residual` and `total` are the responses' scatters with and without the components.
     """
     (k, p), q = rotations.shape, len(total)
-    coef, intercept, floored = np.zeros((p, q)), np.empty(q), np.empty((q, q))
-    scale = 0.0
+    coef, intercept, floored = np.empty((p, q)), np.empty(q), np.empty((q, q))
+    parts, slopes, scale = np.empty(k), np.empty(p), 0.0
     for response in range(q):
-        intercept[response] = center[p + response]
+        for a in range(k):
+            parts[a] = y_loadings[a, response]
+        combine_rows(rotations, k, parts, slopes)
+        intercept[response] = center[p + response] - dot(slopes, center)
         for j in range(p):
-            for a in range(k):
-                coef[j, response] += rotations[a, j] * y_loadings[a, response]
-            intercept[response] -= coef[j, response] * center[j]
+            coef[j, response] = slopes[j]
         for other in range(q):
             floored[response, other] = residual[response, other]
         noise = _EXACT**2 * total[response, response] + (_OFFSET_NOISE * center[p + response]) ** 2

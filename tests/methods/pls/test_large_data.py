@@ -37,7 +37,7 @@ def table(n, p, q):
     return X, X[:, :q] + rng.normal(size=(n, q))
 
 
-@pytest.mark.parametrize(("n", "p", "q"), [(41, 501, 1), (1302, 16, 1), (703, 43, 3)])
+@pytest.mark.parametrize(("n", "p", "q"), [(41, 501, 1), (1302, 16, 1), (703, 43, 3), (125_003, 8, 2)])
 @pytest.mark.parametrize("offset", [0, 1e9])
 def test_pls_is_the_same_without_a_copy(n, p, q, offset):
     X, Y = table(n, p, q)
@@ -48,20 +48,29 @@ def test_pls_is_the_same_without_a_copy(n, p, q, offset):
         np.testing.assert_allclose(getattr(found, name), getattr(copied, name), 1e-8, 1e-10)
 
 
-def test_a_large_table_gets_the_same_messages_as_a_small_one():
-    X, y = table(1302, 17, 1)
+def test_a_tall_table_keeps_the_digits_of_an_exact_fit():
+    X, _ = table(340_001, 3, 1)
+    X[:, 2] = X[:, 0] + 1e-5 * X[:, 2]
+    fit = uncopied_fit(Sample(X, X @ [1.0, 2, 3] + 4), 3)
+    np.testing.assert_allclose([*fit.coef[:, 0], *fit.intercept], [1, 2, 3, 4], rtol=1e-8)
+    assert fit.scale == 0
+
+
+@pytest.mark.parametrize(("n", "p"), [(1302, 18), (170_000, 6)])
+def test_a_large_table_gets_the_same_messages_as_a_small_one(n, p):
+    X, y = table(n, p, 1)
     for value, message in (np.nan, "missing or infinite in row 8"), (1e70, "past the limit"):
-        for spoilt in X[:, 16], y[:, 0]:
+        for spoilt in X[:, -1], y[:, 0]:
             before, spoilt[7] = spoilt[7], value
             with pytest.raises(InputError, match=message):
                 pls(Sample(X, y), None)
             spoilt[7] = before
-    with pytest.warns(DataWarning, match="x17: constant"):
-        pls(Sample(np.column_stack([X[:, :16], np.ones(len(X))]), y), None)
-    with pytest.warns(DataWarning, match="x17 varies over"):
-        pls(Sample(X * np.r_[np.ones(16), 1000], y), None)
+    with pytest.warns(DataWarning, match=f"x{p}: constant"):
+        pls(Sample(np.column_stack([X[:, :-1], np.full(n, 0.1)]), y), None)
+    with pytest.warns(DataWarning, match=f"x{p} varies over"):
+        pls(Sample(X * np.r_[np.ones(p - 1), 1000], y), None)
     with pytest.warns(DataWarning, match="only 2 of the 4"):
-        pls(Sample(np.tile(X[:, :2], 9), y), None, n_components=4)
+        pls(Sample(np.tile(X[:, :2], p // 2), y), None, n_components=4)
 
 
 def test_prm_of_wide_data_is_that_of_their_coordinates():
