@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
-from scripts.benchmarks import commands, fits, limits, releases
+from scripts.benchmarks import commands, features, fits, limits, releases
 
 
 def print_table(rows: Iterable[dict[str, str]]) -> None:
@@ -25,6 +25,7 @@ def main() -> None:
         "large": lambda: fits.large(options.methods),
         "wide": lambda: fits.wide(options.methods),
         "commands": commands.measure,
+        "features": features.measure,
         "kernels": limits.measure,
     }
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)

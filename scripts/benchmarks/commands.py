@@ -25,7 +25,7 @@ data = { generator = "trivial.py:draw" }
 methods = { constant = { use = "trivial.py:estimate" } }
 """
 _TRIVIAL_CODE = """
-def draw(rng): return 1.0
+def draw(rng): return rng.random()
 def estimate(sample, rng): return sample
 def score(sample, estimate): return estimate
 """
@@ -36,11 +36,11 @@ def measure() -> Iterator[dict[str, str]]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         _write_inputs(folder)
-        _run(folder, "run 30pct.toml --replicates 2 --out warm.nc")
+        run(folder, "run 30pct.toml --replicates 2 --out warm.nc")
         for method in METHODS:
-            _run(folder, f"fit 100.csv --response y --method {method}")
+            run(folder, f"fit 100.csv --response y --method {method}")
         for arguments, peer, peer_seconds in _cases(folder):
-            seconds, memory = _run(folder, arguments)
+            seconds, memory = run(folder, arguments)
             yield {
                 "Command": f"`{arguments}`",
                 "Seconds": figure(seconds),
@@ -91,7 +91,7 @@ def _cases(folder: Path) -> Iterator[tuple[str, str, float | None]]:
         yield f"fit {table} --response y --method mm", "lmrob", r_seconds("fit.R", folder / table)
 
 
-def _run(folder: Path, arguments: str) -> tuple[float, int]:
+def run(folder: Path, arguments: str) -> tuple[float, int]:
     """The wall time, and the most resident memory seen in any one process."""
     command = [sys.executable, "-m", "mcsim", *arguments.split()]
     with tempfile.TemporaryFile("w+") as output:

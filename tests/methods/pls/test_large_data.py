@@ -37,7 +37,9 @@ def table(n, p, q):
     return X, X[:, :q] + rng.normal(size=(n, q))
 
 
-@pytest.mark.parametrize(("n", "p", "q"), [(41, 501, 1), (1302, 16, 1), (703, 43, 3), (125_003, 8, 2)])
+@pytest.mark.parametrize(
+    ("n", "p", "q"), [(41, 501, 1), (1302, 16, 1), (703, 43, 3), (125_003, 8, 2)]
+)
 @pytest.mark.parametrize("offset", [0, 1e9])
 def test_pls_is_the_same_without_a_copy(n, p, q, offset):
     X, Y = table(n, p, q)
