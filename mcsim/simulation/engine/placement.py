@@ -9,6 +9,7 @@ import numpy as np
 
 from mcsim.simulation.engine.blocks import Block
 from mcsim.simulation.engine.fits.fitter import Fitter
+from mcsim.simulation.engine.inputs import file_state
 from mcsim.simulation.engine.workers.job import Job
 from mcsim.simulation.engine.workers.pools import Pool, ThisMachine, ThisProcess
 from mcsim.simulation.engine.workers.supervisor import Supervisor
@@ -40,6 +41,8 @@ class Placement:
         if self.scheduler:
             from mcsim.simulation.engine.workers.cluster import Cluster
 
+            # What the trials here did not find, the workers may have.
+            self.fitter.caller.reads.forget_missing()
             return Cluster(self._job(warm), self.scheduler)
         if warm:
             from mcsim.kernels.ahead import compiling_ahead
@@ -52,6 +55,17 @@ class Placement:
                 memories.refresh(self.resolved.wrappers)
             return ThisProcess(self.fitter, code)
         return ThisMachine(self._job(warm), self.jobs)
+
+    def digests(self, names: set[str]) -> dict[str, str]:
+        """Input files as a cluster's workers have them now, or else as this machine does."""
+        look = partial(file_state.digests, study_folder=self.resolved.plan.folder)
+        theirs = {}
+        if self.scheduler:
+            from mcsim.simulation.engine.workers.cluster import ask_a_worker
+
+            found = ask_a_worker(self.scheduler, partial(look, names))
+            theirs = {name: each for name, each in found.items() if each != file_state.ABSENT}
+        return theirs | look(names - theirs.keys())
 
     def _job(self, warm: dict[int, list[int]]) -> Job:
         with self.resolved.code:

@@ -167,7 +167,7 @@ class _Run:
         """Draw on the work stored at `out`, and save there."""
         ledger = self.ledger
         self.store = self.cleanup.enter_context(closing(Store(out, ledger.manifest)))
-        self.history = History(self.store, self.placement.resolved.plan.folder, whole)
+        self.history = History(self.store, self.placement.digests, whole)
         ledger.manifest = replace(ledger.manifest, rounds=self.history.rounds(recompute))
         self.is_recomputing = bool(recompute)
 

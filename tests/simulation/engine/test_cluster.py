@@ -15,7 +15,7 @@ distributed = pytest.importorskip("distributed")
 
 @pytest.fixture
 def cluster(project, tmp_path_factory):
-    """A scheduler's address and two workers, on loopback, in a folder without the study."""
+    """A scheduler's address and two workers on loopback, and their folder, without the study."""
     folder = tmp_path_factory.mktemp("cluster")
     shared = ["--host", "127.0.0.1", "--no-dashboard", "--scheduler-file", "scheduler.json"]
     shared += ["--dashboard-address", "127.0.0.1:0"]
@@ -36,11 +36,11 @@ def cluster(project, tmp_path_factory):
             time.sleep(0.1)
         with distributed.Client(scheduler_file=folder / "scheduler.json") as client:
             client.wait_for_workers(2, timeout=60)
-        yield json.loads((folder / "scheduler.json").read_text())["address"], workers
+        yield json.loads((folder / "scheduler.json").read_text())["address"], workers, folder
 
 
 def test_a_cluster_without_the_files_survives_a_lost_worker_and_a_crash(project, cluster):
-    address, workers = cluster
+    address, workers, _ = cluster
     Path("values.txt").write_text("\n".join(map(str, range(-20, 21))))
     project.edit('normal"', 'from_file"\ntable = "values.txt"')
     project.edit("replicates = 20", "replicates = 100")
@@ -65,6 +65,23 @@ def test_a_cluster_without_the_files_survives_a_lost_worker_and_a_crash(project,
     project.assert_same(project.run(scheduler=address, progress=disturb), expected)
     assert workers[0].poll() is not None
     assert workers[1].poll() is None
+
+
+def test_a_change_to_a_file_that_only_the_workers_have_is_noticed(project, cluster):
+    address, _, folder = cluster
+    project.edit("own.py:normal", "own.py:remote")
+    # A method with a `check` has the generator tried here, where it finds no file.
+    project.define("""
+        def remote(rng, n, scale):
+            return float(Path("level.txt").read_text()) + np.zeros(n)
+
+        mean.check = lambda sample: None
+    """)
+    for level, computed in (2, 80), (2, 0), (3, 80):
+        (folder / "level.txt").write_text(str(level))
+        results = project.run(scheduler=address)
+        assert (results.error.sel(estimator="mean") == level**2).all()
+        assert project.computed == computed
 
 
 def test_a_client_may_be_given_and_is_left_open(project):

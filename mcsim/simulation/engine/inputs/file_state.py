@@ -77,6 +77,11 @@ def digest(path: str) -> str:
     return ABSENT
 
 
+def digests(names: set[str], study_folder: Path) -> dict[str, str]:
+    """The digest of what each name means now, on this machine."""
+    return {name: digest(path_of(name, study_folder)) for name in names}
+
+
 def _listing(folder: str | Path) -> str:
     """A digest of the names in a folder, less those that running or editing a study leaves."""
     names = [entry.name for entry in Path(folder).iterdir() if not entry.name.startswith(".")]

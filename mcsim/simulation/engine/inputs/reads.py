@@ -117,6 +117,10 @@ class ReadWatch:
         self._inputs, self._written, self._writable = {}, set(), set()
         return reading
 
+    def forget_missing(self) -> None:
+        """Leave out of the next report the files that were not found."""
+        self._inputs = {path: each for path, each in self._inputs.items() if each.stamp}
+
     def data_files(self) -> dict[str, Stamp]:
         """The files read so far, by path, less code and those that might be written unseen."""
         return {

@@ -1,7 +1,7 @@
 """What a study's code was seen to do as it ran, which no fingerprint could say beforehand."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -45,10 +45,10 @@ class Evidence:
         if facts != SampleFacts():
             self.samples[key] = self.samples.get(key, facts).joined(facts)
 
-    def changed_inputs(self, digest_now: Callable[[str], str]) -> dict[str, list[str]]:
+    def changed_inputs(self, now: Mapping[str, str]) -> dict[str, list[str]]:
         """For each owner with any, the names of the files that are no longer as it read them."""
         changed = {
-            owner: [name for name, digest in digests.items() if digest != digest_now(name)]
+            owner: [name for name, digest in digests.items() if digest != now[name]]
             for owner, digests in self.inputs.items()
         }
         return {owner: names for owner, names in changed.items() if names}
@@ -86,7 +86,7 @@ class InputGuard:
         for owner, digests in reading.read.items():
             for name, digest in digests.items():
                 known = inputs.get(owner, {}).get(name)
-                if (known == digest != CHANGED) or not (known or self._is_here(name, digest)):
+                if known == digest != CHANGED:
                     continue
                 if self._disagrees(name, digest) and not self._may_change(name):
                     self._disputed.add(name)
@@ -114,11 +114,6 @@ class InputGuard:
 
     def _may_change(self, name: str) -> bool:
         return name.endswith("/") or name in self._written
-
-    def _is_here(self, name: str, digest: str) -> bool:
-        """A file that only a cluster's workers have could never be checked."""
-        path = file_state.path_of(name, self._folder)
-        return digest == file_state.ABSENT or file_state.stamp(path) is not None
 
 
 def names_text(names: Iterable[str]) -> str:

@@ -2,14 +2,12 @@
 
 import json
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 from mcsim.errors import InputError
-from mcsim.simulation.engine.inputs import file_state
 from mcsim.simulation.engine.records.dataset import versions
 from mcsim.simulation.engine.records.evidence import names_text
 from mcsim.simulation.engine.records.ledger import Ledger
@@ -24,10 +22,13 @@ log = logging.getLogger("mcsim")
 class History:
     """The work in a `store` and, for a shard, in the file of the `whole` study.
 
+    `digests` gives the present state of input files, by name.
     `has_news` is whether a ledger has been given fits that the store's result file lacks.
     """
 
-    def __init__(self, store: Store, folder: Path, whole: Path | None) -> None:
+    def __init__(
+        self, store: Store, digests: Callable[[set[str]], dict[str, str]], whole: Path | None
+    ) -> None:
         self.has_news = False
         self._store = store
         self._recent = store.checkpoint.stored()
@@ -35,7 +36,8 @@ class History:
             with suppress(InputError):  # there is none until the parts have been merged
                 self._recent.append(ResultFile.open(whole).work)
         self._current = [store.current.work] if store.current else []
-        self._digest_now = cache(lambda name: file_state.digest(file_state.path_of(name, folder)))
+        self._digests = digests
+        self._now: dict[str, str] = {}
 
     def rounds(self, recompute: list[str]) -> dict[str, int]:
         """How often each method has been discarded, counting once more those to `recompute`."""
@@ -82,9 +84,12 @@ class History:
 
     def _stale(self, work: StoredWork, ours: Manifest) -> dict[str, str]:
         """The owners whose fits do not hold whatever their keys, with the reasons."""
+        inputs = {name for each in work.evidence.inputs.values() for name in each}
+        if unseen := inputs - self._now.keys():
+            self._now |= self._digests(unseen)
         reasons = {
             owner: f"{owner} changed ({names_text(names)})"
-            for owner, names in work.evidence.changed_inputs(self._digest_now).items()
+            for owner, names in work.evidence.changed_inputs(self._now).items()
         }
         for label in work.manifest.methods:
             if work.manifest.rounds.get(label, 0) != ours.rounds.get(label, 0):
