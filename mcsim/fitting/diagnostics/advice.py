@@ -3,6 +3,8 @@
 import numpy as np
 
 from mcsim.datafile.columns import Columns
+from mcsim.datafile.options import ALL_FLAGS
+from mcsim.datafile.roles import counters
 from mcsim.fitting.model import Model
 
 # This many cutoffs out, a row's predictors are more likely mistyped than merely unusual.
@@ -12,19 +14,8 @@ _WILD_LEVERAGE = 3
 def advice(data: Columns, model: Model, method: str) -> list[str]:
     """Warnings, each a clause."""
     notes = [] if model.converged else ["the fit did not converge"]
-    return notes + _counters(data) + _wild_rows(data, model, method)
-
-
-def _counters(data: Columns) -> list[str]:
-    n, p = data.X.shape
-    if p == 1 or n < 5:
-        return []
-    counters = np.flatnonzero((np.diff(data.rows) == np.diff(data.X, axis=0).T).all(axis=1))
-    return [
-        f"{data.predictors[j]!r} counts the rows, and was used as a predictor. If it only names "
-        "them, use --label or --exclude"
-        for j in counters
-    ]
+    notes += counters(data.predictors, data.X, data.rows, ALL_FLAGS)
+    return notes + _wild_rows(data, model, method)
 
 
 def _wild_rows(data: Columns, model: Model, method: str) -> list[str]:
