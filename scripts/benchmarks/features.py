@@ -47,7 +47,7 @@ _TABLE_COMMANDS = [
     "fit table.xlsx --response y --method ols",
     "predict model.json table.csv --out predicted.csv",
 ]
-_SPECTRA = (60, 200), (1500, 1000)
+_SPECTRA = (60, 200), (600, 700)
 _SPECTRA_COMMANDS = [
     "fit spectra.csv --response y --label sample --save model.json",
     "fit spectra.csv --response y --label sample --preprocess snv,savgol:11:2:1",
@@ -105,8 +105,7 @@ def _commands(commands: list[str], write: Callable[..., None], size: object) -> 
 
 
 def _call_seconds(call: str, table: pd.DataFrame) -> float:
-    names = {name: getattr(estimators, name) for name in estimators.__all__}
-    names |= {"X": table.drop(columns="y"), "y": table["y"]}
+    names = vars(estimators) | {"X": table.drop(columns="y"), "y": table["y"]}
     return cpu_seconds(lambda code: eval(code, names), [compile(call, call, "eval")])
 
 

@@ -1,6 +1,6 @@
 """Classical PLS, with equal or given weights."""
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from mcsim.kernels.jit import kernel
 from mcsim.kernels.moments import scatter_factor, weighted_mean
 from mcsim.kernels.vectors import dot
 from mcsim.methods.inputs import prior_weights
-from mcsim.methods.pls.components import Choice, Validation, choose_components
+from mcsim.methods.pls.components import CLEARLY_LESS, Choice, Validation, choose_components
 from mcsim.methods.pls.fitting import (
     Components,
     check_components,
@@ -24,7 +24,7 @@ from mcsim.methods.pls.simpls import simpls, simpls_fits
 from mcsim.methods.pls.uncopied import uncopied_fit
 from mcsim.methods.scatter.standardise import centre
 from mcsim.methods.traits import Traits
-from mcsim.methods.validation import fold_numbers, left_out
+from mcsim.methods.validation import fold_numbers, left_out, spread_rows
 
 
 @Traits(
@@ -90,7 +90,33 @@ def choose_count(rows: Rows, folds: Integers, scale: bool) -> Choice:
         changes = np.flatnonzero((errors[1:] != errors[:-1]).any(axis=(1, 2)))
         return Validation(errors[: changes[-1] + 2 if len(changes) else 1], weights)
 
-    return choose_components(rows, min(rows.p, n - int(np.bincount(folds).max()) - 1), validate)
+    ridge_errors = cache(partial(_ridge_errors, rows, weights))
+
+    def ridge_is_better(squares: Floats) -> bool:
+        return bool((ridge_errors() < CLEARLY_LESS * squares.min(axis=0)).any())
+
+    most = min(rows.p, n - int(np.bincount(folds).max()) - 1)
+    return choose_components(n, most, validate, ridge_is_better)
+
+
+def _ridge_errors(rows: Rows, counts: Floats) -> Floats:
+    """Each response's least mean squared leave-one-out error over all penalties."""
+    columns = rows.columns.compress(counts > counts.max() / 2, axis=1)
+    columns = columns.take(spread_rows(columns, max(1000, 5 * rows.p)), axis=1)
+    columns -= columns.mean(axis=1, keepdims=True)
+    x, Y = columns[: rows.p], columns[rows.p :]
+    # Wide data are in one unit. Others may not be, and a penalty would hide their small columns.
+    if len(x) < x.shape[1]:
+        x /= np.maximum(np.linalg.norm(x, axis=1, keepdims=True), 1e-300)
+        variances, axes = np.linalg.eigh(x @ x.T)
+        scores = axes.T @ x
+    else:
+        variances, axes = np.linalg.eigh(x.T @ x)
+        scores = axes.T * np.sqrt(abs(variances))[:, None]
+    inverses = 1 / (abs(variances) + (variances[-1] + 1e-300) * np.logspace(-11, 0, 23)[:, None])
+    slack = np.maximum(1 - 1 / x.shape[1] - inverses @ scores**2, 1e-12)
+    errors = (Y[:, None] - (Y @ scores.T)[:, None] * inverses @ scores) / slack
+    return np.mean(errors**2, axis=2).min(axis=1)
 
 
 def errors_left_out(rows: Rows, folds: Integers, most: int, scale: bool) -> Floats:

@@ -7,13 +7,11 @@ import numpy as np
 
 from mcsim.contracts import Floats
 from mcsim.errors import InputError
-from mcsim.methods.pls.rows import Rows
 from mcsim.methods.quantiles import chi_square
-from mcsim.methods.validation import spread_rows
 
 _FIRST_LIMIT = 9
-# The search goes on while ridge regression's error is this much below the best so far.
-_CLEARLY_LESS = 0.9
+# The search goes on while a quicker method has less than this share of the least squared error.
+CLEARLY_LESS = 0.9**2
 # More components must lower the mean squared error by this share of itself.
 _LEAST_GAIN = 0.02
 # What happens less often than this is not put down to chance.
@@ -36,28 +34,27 @@ class Choice(NamedTuple):
 
 # validate(most) tries up to `most` components, or fewer if the data support no more.
 Validate: TypeAlias = Callable[[int], Validation]
+# more_may_help(squares) says whether to go on, given the (counts, q) mean squared errors so far.
+MoreMayHelp: TypeAlias = Callable[[Floats], bool]
 
 
-def choose_components(rows: Rows, most: int, validate: Validate) -> Choice:
-    """The fewest components, up to `most`, that predict about as well as any number does.
+def choose_components(n: int, most: int, validate: Validate, more_may_help: MoreMayHelp) -> Choice:
+    """The fewest components, up to `most`, that predict `n` rows about as well as any number does.
 
-    The limit of the search grows until the choice lies well inside it, and ridge regression, on
-    all directions at once, shows that no later minimum is much deeper.
+    The limit of the search grows until the choice lies well inside it, and a quicker method shows
+    that no later minimum is much deeper.
     """
     if most < 1:
-        n = rows.columns.shape[1]
         raise InputError(f"{n} rows are too few to cross-validate; give the number of components")
-    limit, attainable = min(_FIRST_LIMIT, most), None
+    limit = min(_FIRST_LIMIT, most)
     while True:
         errors, counts = validate(limit)
         squares = errors**2 @ counts / counts.sum()
         count = _fewest_that_serve(squares, int(np.count_nonzero(counts)))
         if limit == most or len(squares) < limit:
             break
-        if 3 * count <= 2 * limit:
-            attainable = _ridge_errors(rows, counts) if attainable is None else attainable
-            if not (attainable < _CLEARLY_LESS**2 * squares.min(axis=0)).any():
-                break
+        if 3 * count <= 2 * limit and not more_may_help(squares):
+            break
         limit = min(limit + limit // 2, most)
     return Choice(count, np.sqrt(squares.mean(axis=1)))
 
@@ -91,23 +88,3 @@ def _credible_minimum(squares: list[float], n: int) -> float:
             if square * min(rise, chance(place) / chance(best)) < squares[best]:
                 best = place
     return squares[best]
-
-
-def _ridge_errors(rows: Rows, counts: Floats) -> Floats:
-    """Each response's least mean squared leave-one-out error over all penalties."""
-    columns = rows.columns.compress(counts > counts.max() / 2, axis=1)
-    columns = columns.take(spread_rows(columns, max(1000, 5 * rows.p)), axis=1)
-    columns -= columns.mean(axis=1, keepdims=True)
-    x, Y = columns[: rows.p], columns[rows.p :]
-    # Wide data are in one unit. Others may not be, and a penalty would hide their small columns.
-    if len(x) < x.shape[1]:
-        x /= np.maximum(np.linalg.norm(x, axis=1, keepdims=True), 1e-300)
-        variances, axes = np.linalg.eigh(x @ x.T)
-        scores = axes.T @ x
-    else:
-        variances, axes = np.linalg.eigh(x.T @ x)
-        scores = axes.T * np.sqrt(abs(variances))[:, None]
-    inverses = 1 / (abs(variances) + (variances[-1] + 1e-300) * np.logspace(-11, 0, 23)[:, None])
-    slack = np.maximum(1 - 1 / x.shape[1] - inverses @ scores**2, 1e-12)
-    errors = (Y[:, None] - (Y @ scores.T)[:, None] * inverses @ scores) / slack
-    return np.mean(errors**2, axis=2).min(axis=1)

@@ -8,7 +8,8 @@ import numpy as np
 
 from mcsim.contracts import Flags, Floats, Sample
 from mcsim.errors import InputError
-from mcsim.methods.pls.components import Choice, Validation, choose_components
+from mcsim.methods.pls.classical import choose_count
+from mcsim.methods.pls.components import CLEARLY_LESS, Choice, Validation, choose_components
 from mcsim.methods.pls.fitting import Components, finished, in_own_units, rows_of, warn_of_units
 from mcsim.methods.pls.model import PLSFit, fits_well, residuals
 from mcsim.methods.pls.outliers import flag_rows
@@ -16,6 +17,10 @@ from mcsim.methods.pls.rows import Rows
 from mcsim.methods.pls.ties import check_ties
 from mcsim.methods.scatter.standardise import robust_frame
 from mcsim.methods.validation import MOST_ROWS_IF_ROBUST, fold_numbers, left_out, spread_rows
+
+# The search covers so many times the components of classical PLS, and more while that predicts
+# better: RSIMPLS takes its components from as many principal axes, and so needs more of them.
+_REACH, _REACH_IF_WORSE = 1.5, 3.0
 
 # path(rows, counts) gives a fit for each count of components, sharing what work it can.
 Path: TypeAlias = Callable[[Rows, Sequence[int]], list[PLSFit]]
@@ -28,7 +33,7 @@ def fit_robustly(
     rows, uneven = rows_of(sample)
     if scale:
         path = partial(_scaled, path)
-    choice = _choose(rows, path) if n_components == "cv" else Choice(n_components)
+    choice = _choose(rows, path, scale) if n_components == "cv" else Choice(n_components)
     if uneven and not scale:
         warn_of_units(sample, rows, choice.n_components)
     (fit,) = path(rows, (choice.n_components,))
@@ -43,30 +48,38 @@ def _scaled(path: Path, rows: Rows, counts: Sequence[int]) -> list[PLSFit]:
     return [in_own_units(fit, origin, unit) for fit in path(standard, counts)]
 
 
-def _choose(rows: Rows, path: Path) -> Choice:
+def _choose(rows: Rows, path: Path, scale: bool) -> Choice:
     rows = rows.only(spread_rows(rows.columns, MOST_ROWS_IF_ROBUST))
     d, n = rows.columns.shape
     folds = fold_numbers(rows.columns, rows.groups, costly=True)
     # A fit in a fold needs two rows more than it has components and responses.
     most = min(rows.p, n // 2, n - int(np.bincount(folds).max()) - 2 - (d - rows.p))
 
-    errors, scored = np.empty((0, d - rows.p, n)), np.ones(n, dtype=bool)
+    errors, misfits = np.empty((0, d - rows.p, n)), np.zeros(n, dtype=np.int64)
+
+    def scored() -> Floats:
+        """R-RMSECV's rows, which every count fits well; at least the half that most counts do."""
+        return (misfits <= np.sort(misfits)[(n - 1) // 2]).astype(np.float64)
 
     def validate(limit: int) -> Validation:
-        """R-RMSECV scores only the rows that every count fits well."""
         nonlocal errors
         fits = path(rows, range(len(errors) + 1, limit + 1))
         counts = range(len(errors) + 1, max(1, *(len(fit.rotations) for fit in fits)) + 1)
         for fit in fits[: len(counts)]:
-            scored[~fits_well(residuals(fit, rows.columns), fit.residual_scatter)] = False
-        if not scored.any():
-            raise InputError("no row fits well for every number of components; give that number")
+            misfits[~fits_well(residuals(fit, rows.columns), fit.residual_scatter)] += 1
         if counts:
             found = left_out(folds, partial(_held_out_errors, rows, path, counts))
             errors = np.concatenate([errors, found])
-        return Validation(errors * scored, scored.astype(np.float64))
+        return Validation(errors * scored(), scored())
 
-    return choose_components(rows, most, validate)
+    def classical_pls_promises_more(squares: Floats) -> bool:
+        """On the scored rows, it tries all numbers in less time than one more takes here."""
+        count, found = choose_count(rows._replace(weights=scored()), folds, scale)
+        assert found is not None
+        is_better = found.min() ** 2 < CLEARLY_LESS * squares.mean(axis=1).min()
+        return len(squares) < count * (_REACH_IF_WORSE if is_better else _REACH)
+
+    return choose_components(n, most, validate, classical_pls_promises_more)
 
 
 def _held_out_errors(rows: Rows, path: Path, counts: Sequence[int], held_out: Flags) -> Floats:

@@ -8,7 +8,14 @@ from mcsim.contracts import Flags, Floats
 from mcsim.kernels.draws import Stream, draw_below, stream_from
 from mcsim.kernels.eigen import small_eigen
 from mcsim.kernels.jit import kernel
-from mcsim.kernels.moments import NEGLIGIBLE_VARIANCE, moments, squared_distances, transformed
+from mcsim.kernels.moments import (
+    NEGLIGIBLE_VARIANCE,
+    centred,
+    moments,
+    squared_distances,
+    transformed,
+    weighted_mean,
+)
 from mcsim.kernels.vectors import combine_rows
 from mcsim.methods.quantiles import chi_square
 from mcsim.methods.scatter.mcd import SUBSAMPLE, reweighted_mcd
@@ -16,7 +23,7 @@ from mcsim.methods.scatter.subsample import rows_to_search, surely_clean
 from mcsim.methods.scatter.univariate_mcd import mcd_outlyingness, orthogonal_cutoff
 
 _PAIRS = 250
-# With more variables than this, LAPACK finds eigenvectors sooner.
+# With more variables than this, BLAS and LAPACK find the principal axes sooner.
 _MOST_SMALL = 30
 
 # A length that is this small a share of the data's extent is rounding error.
@@ -122,19 +129,21 @@ def _pair_differences(columns: Floats, stream: Stream) -> Floats:
 
 def principal_axes(columns: Floats, rows: Flags, k: int) -> tuple[Floats, Floats, Floats]:
     """The marked rows' mean, and their `k` largest standard deviations with the axes as rows."""
-    center, scatter = moments(columns, rows)
-    if len(scatter) <= _MOST_SMALL:
+    if len(columns) <= _MOST_SMALL:
+        center, scatter = moments(columns, rows)
         variances, axes = small_eigen(scatter)
     else:
-        variances, transposed = np.linalg.eigh(scatter)
+        center = weighted_mean(columns, rows.astype(np.float64))
+        factor = centred(columns.compress(rows, axis=1), center)
+        variances, transposed = np.linalg.eigh(factor @ factor.T / max(factor.shape[1] - 1, 1))
         axes = transposed.T
     variances, axes = variances[: -k - 1 : -1], axes[: -k - 1 : -1]
     if variances[-1] > 1e-6 * variances[0]:
         return center, np.sqrt(variances), axes.copy()
     # A covariance keeps only half of the digits, too few for axes as short as these.
-    centred = columns[:, rows].T - center
-    _, lengths, axes = np.linalg.svd(centred, full_matrices=False)
-    return center, lengths[:k] / np.sqrt(len(centred) - 1), axes[:k].copy()
+    chosen = columns[:, rows].T - center
+    _, lengths, axes = np.linalg.svd(chosen, full_matrices=False)
+    return center, lengths[:k] / np.sqrt(len(chosen) - 1), axes[:k].copy()
 
 
 @kernel

@@ -6,7 +6,8 @@ import pytest
 
 from mcsim import Sample, estimators
 from mcsim.generators.bilinear import bilinear
-from mcsim.methods.pls.classical import pls
+from mcsim.methods.pls.classical import classical_fit, pls
+from mcsim.methods.pls.robust import fit_robustly
 from tests.folders import TEST_DATA
 
 pytestmark = pytest.mark.filterwarnings("ignore::mcsim.DataWarning")
@@ -24,6 +25,17 @@ def test_the_search_passes_a_false_minimum(name, n):
     # R's plsr takes 15 components and errs by 0.188 on all 80 rows. With 9 the error is 2.07.
     assert 14 <= model.n_components_ <= 18
     assert np.sqrt(np.mean((model.predict(new) - truth) ** 2)) < 0.3
+
+
+def test_the_search_of_a_published_robust_method_passes_it_too():
+    X, new = (
+        pd.read_csv(TEST_DATA / "field" / f"many_components{end}.csv") for end in ("", "_new")
+    )
+    y, truth = X.pop("analyte"), new.pop("analyte")
+    model = estimators.RSIMPLS("cv").fit(X.select_dtypes("number"), y)
+    errors = model.predict(new.select_dtypes("number")) - truth
+    assert np.sqrt(np.mean(errors**2)) < 0.5
+    assert model.n_components_ > 9
 
 
 def test_components_that_gain_nothing_are_left_out():
@@ -59,3 +71,17 @@ def test_a_chance_dip_at_nearly_full_rank_is_not_chosen():
             dips += 1
             assert fit.n_components < 9
     assert dips
+
+
+def test_a_count_is_chosen_though_no_row_fits_well_with_every_count():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60, 3)) * [3, 1, 0.01]
+    y = X[:, 0] + 3 * X[:, 1] + 0.1 * rng.normal(size=60)
+
+    def path(rows, counts):
+        fits = [classical_fit(rows.only(np.arange(len(rows.columns.T))), k, False) for k in counts]
+        for fit in fits:
+            fit.residual_scatter *= 1e-12 if fit.n_components == 1 else 1.0
+        return fits
+
+    assert fit_robustly(Sample(X, y), path, "cv", False).n_components == 2
