@@ -49,6 +49,14 @@ def spread_rows(columns: Floats, most: int) -> Integers:
     return np.sort(value_order(columns)[(2 * np.arange(most) + 1) * n // (2 * most)])
 
 
+def one_of_each_group(columns: Floats, groups: Integers) -> Integers:
+    """A row of each group. Its place there goes round, since each group's lowest are no sample."""
+    order = value_order(columns)
+    _, first, sizes = np.unique(groups[order], return_index=True, return_counts=True)
+    by_group = order[groups[order].argsort(kind="stable")]
+    return by_group[sizes.cumsum() - sizes + first.argsort().argsort() % sizes]
+
+
 def left_out(folds: Integers, evaluate: Callable[[Flags], Floats]) -> Floats:
     """What `evaluate` finds for each row, along the last axis, when that row's fold is left out.
 

@@ -106,7 +106,9 @@ def _commands(commands: list[str], write: Callable[..., None], size: object) -> 
 
 def _call_seconds(call: str, table: pd.DataFrame) -> float:
     names = vars(estimators) | {"X": table.drop(columns="y"), "y": table["y"]}
-    return cpu_seconds(lambda code: eval(code, names), [compile(call, call, "eval")])
+    code = compile(call, call, "eval")
+    eval(code, names | {"X": names["X"][:60], "y": names["y"][:60]})  # compiles
+    return cpu_seconds(lambda code: eval(code, names), [code])
 
 
 def _write_study(folder: Path, _replicates: int) -> None:

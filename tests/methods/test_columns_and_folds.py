@@ -7,7 +7,7 @@ import pytest
 
 from mcsim import InputError
 from mcsim.methods.columns import Kind, grid_step, ties_of
-from mcsim.methods.validation import fold_numbers, left_out, spread_rows
+from mcsim.methods.validation import fold_numbers, left_out, one_of_each_group, spread_rows
 
 
 def test_kinds_follow_from_counting():
@@ -60,3 +60,13 @@ def test_a_group_is_left_out_whole():
     assert (leaks.any(), rows.tolist()) == (False, list(range(90)))
     with pytest.raises(InputError, match="one group"):
         fold_numbers(columns, np.zeros(90, int))
+
+
+def test_one_row_of_each_group_is_a_fair_sample_in_any_order():
+    rng = np.random.default_rng(0)
+    groups = rng.permutation(np.arange(900) // 3)
+    columns = rng.normal(size=(1, 900))
+    rows = one_of_each_group(columns, groups)
+    assert sorted(groups[rows]) == list(range(300))
+    assert abs(columns[0, rows].mean()) < 0.2  # the lowest of three would average -0.85
+    assert set(899 - one_of_each_group(columns[:, ::-1], 299 - groups[::-1])) == set(rows)

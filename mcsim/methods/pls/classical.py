@@ -19,12 +19,13 @@ from mcsim.methods.pls.fitting import (
     warn_of_units,
 )
 from mcsim.methods.pls.model import PLSFit
+from mcsim.methods.pls.ridge import best_ridge
 from mcsim.methods.pls.rows import Rows
 from mcsim.methods.pls.simpls import simpls, simpls_fits
 from mcsim.methods.pls.uncopied import uncopied_fit
 from mcsim.methods.scatter.standardise import centre
 from mcsim.methods.traits import Traits
-from mcsim.methods.validation import fold_numbers, left_out, spread_rows
+from mcsim.methods.validation import MOST_LEFT_OUT_SINGLY, fold_numbers, left_out
 
 
 @Traits(
@@ -51,7 +52,9 @@ def pls(
         rows = rows._replace(weights=weights)
     if n_components == "cv":
         counted = rows if weights is None else rows.only(weights > 0)
-        choice = choose_count(counted, fold_numbers(counted.columns, counted.groups), scale)
+        is_long = counted.columns.shape[1] > MOST_LEFT_OUT_SINGLY
+        folds = fold_numbers(counted.columns, counted.groups, costly=is_long)
+        choice = choose_count(counted, folds, scale)
     else:
         choice = Choice(n_components)
     if uneven and not scale:
@@ -90,33 +93,15 @@ def choose_count(rows: Rows, folds: Integers, scale: bool) -> Choice:
         changes = np.flatnonzero((errors[1:] != errors[:-1]).any(axis=(1, 2)))
         return Validation(errors[: changes[-1] + 2 if len(changes) else 1], weights)
 
-    ridge_errors = cache(partial(_ridge_errors, rows, weights))
+    ridge = cache(partial(best_ridge, rows, weights))
 
-    def ridge_is_better(squares: Floats) -> bool:
-        return bool((ridge_errors() < CLEARLY_LESS * squares.min(axis=0)).any())
+    def ridge_promises_more(squares: Floats) -> bool:
+        is_better = ridge().squares < CLEARLY_LESS * squares.min(axis=0)
+        # Each component takes at least one degree of freedom, so many more would fit only noise.
+        return bool((is_better & (len(squares) < 2 * ridge().freedom)).any())
 
     most = min(rows.p, n - int(np.bincount(folds).max()) - 1)
-    return choose_components(n, most, validate, ridge_is_better)
-
-
-def _ridge_errors(rows: Rows, counts: Floats) -> Floats:
-    """Each response's least mean squared leave-one-out error over all penalties."""
-    columns = rows.columns.compress(counts > counts.max() / 2, axis=1)
-    columns = columns.take(spread_rows(columns, max(1000, 5 * rows.p)), axis=1)
-    columns -= columns.mean(axis=1, keepdims=True)
-    x, Y = columns[: rows.p], columns[rows.p :]
-    # Wide data are in one unit. Others may not be, and a penalty would hide their small columns.
-    if len(x) < x.shape[1]:
-        x /= np.maximum(np.linalg.norm(x, axis=1, keepdims=True), 1e-300)
-        variances, axes = np.linalg.eigh(x @ x.T)
-        scores = axes.T @ x
-    else:
-        variances, axes = np.linalg.eigh(x.T @ x)
-        scores = axes.T * np.sqrt(abs(variances))[:, None]
-    inverses = 1 / (abs(variances) + (variances[-1] + 1e-300) * np.logspace(-11, 0, 23)[:, None])
-    slack = np.maximum(1 - 1 / x.shape[1] - inverses @ scores**2, 1e-12)
-    errors = (Y[:, None] - (Y @ scores.T)[:, None] * inverses @ scores) / slack
-    return np.mean(errors**2, axis=2).min(axis=1)
+    return choose_components(n, most, validate, ridge_promises_more)
 
 
 def errors_left_out(rows: Rows, folds: Integers, most: int, scale: bool) -> Floats:

@@ -133,9 +133,12 @@ def principal_axes(columns: Floats, rows: Flags, k: int) -> tuple[Floats, Floats
         center, scatter = moments(columns, rows)
         variances, axes = small_eigen(scatter)
     else:
-        center = weighted_mean(columns, rows.astype(np.float64))
+        from scipy.linalg import eigh  # slow to import, and few variables do without it
+
+        d, center = len(columns), weighted_mean(columns, rows.astype(np.float64))
         factor = centred(columns.compress(rows, axis=1), center)
-        variances, transposed = np.linalg.eigh(factor @ factor.T / max(factor.shape[1] - 1, 1))
+        scatter = factor @ factor.T / max(factor.shape[1] - 1, 1)
+        variances, transposed = eigh(scatter, subset_by_index=(max(d - k, 0), d - 1))
         axes = transposed.T
     variances, axes = variances[: -k - 1 : -1], axes[: -k - 1 : -1]
     if variances[-1] > 1e-6 * variances[0]:

@@ -84,4 +84,15 @@ def test_a_count_is_chosen_though_no_row_fits_well_with_every_count():
             fit.residual_scatter *= 1e-12 if fit.n_components == 1 else 1.0
         return fits
 
-    assert fit_robustly(Sample(X, y), path, "cv", False).n_components == 2
+    fit = fit_robustly(Sample(X, y), path, "cv", False)
+    assert fit.cv_errors[fit.n_components - 1] == pytest.approx(0.1, rel=0.3)
+
+
+def test_repeated_scans_do_not_prolong_the_search():
+    rng = np.random.default_rng(0)
+    groups = np.arange(40).repeat(3)
+    latent = rng.normal(size=(40, 2))
+    X = (latent @ rng.normal(size=(2, 150)) + 0.1 * rng.normal(size=(40, 150)))[groups]
+    y = (latent.sum(axis=1) + 0.5 * rng.normal(size=40))[groups]
+    model = estimators.PLS("cv").fit(X + 0.01 * rng.normal(size=X.shape), y, groups=groups)
+    assert len(model.cv_errors_) == 9
