@@ -24,7 +24,7 @@ def allow_for_curvature(table: Table, weighing: Weighing) -> Floats:
     weights, (errors, _, penalty, _) = weighing.weights, weighing.prediction
     if not (table.usable & (weights < constants.FLAGGED_BELOW)).any():
         return weights
-    regressors = np.vstack([table.regressors, _quadratic_terms(table, weighing)])
+    regressors = np.concatenate([table.regressors, _quadratic_terms(table, weighing)])
     curve = predict_left_out(regressors, table.responses, weights, penalty, table.folds)
     if error_ratio(errors, curve.errors, weights) <= constants.CURVED:
         return weights
@@ -52,4 +52,5 @@ def _quadratic_terms(table: Table, weighing: Weighing) -> Floats:
         white = components.whitened(len(table.predictors))
         fitted = (table.responses * weights) @ white.T @ white
         terms.append(principal_components(fitted, weights).whitened(1) ** 2)
-    return np.vstack([np.zeros((0, len(weights))), *terms]) * math.sqrt(components.variances.mean())
+    unit = math.sqrt(sum(components.variances.tolist()) / len(components.variances))
+    return np.concatenate([np.zeros((0, len(weights))), *terms]) * unit

@@ -90,7 +90,7 @@ def _search(table: Table) -> Weighing:
         for place, rival in enumerate(rivals):
             if rival.suspects @ trimmed.weights > rival.suspects.sum() / 2:
                 cases[place] = max(cases[place], case_against(table, first, rival, near=False))
-    return rivals[int(np.argmax(cases))] if max(cases) > 1 else weighing
+    return rivals[cases.index(max(cases))] if max(cases) > 1 else weighing
 
 
 def _choose(rows: Rows, weights: Floats, scale: bool) -> Choice:

@@ -47,12 +47,20 @@ class Components(NamedTuple):
 
 def principal_components(x: Floats, weights: Floats) -> Components:
     """Of the weighted rows of `x`."""
-    center, negated = _negated_covariance(x, weights)
     if len(x) <= _SMALL:
-        variances, axes = small_eigen(negated)
-        return Components(-variances, transformed(x, center, axes))
+        return Components(*_small_components(x, weights))
+    center, negated = _negated_covariance(x, weights)
     variances, axes = np.linalg.eigh(negated)
     return Components(-variances, axes.T @ centred(x, center))
+
+
+@kernel
+def _small_components(x: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    center, negated = _negated_covariance(x, weights)
+    variances, axes = small_eigen(negated)
+    for j in range(len(variances)):
+        variances[j] = -variances[j]
+    return variances, transformed(x, center, axes)
 
 
 @kernel
@@ -152,7 +160,7 @@ def _cut(along: Floats, weights: Floats, uneven: float, side: Floats) -> float:
         if counts[place] > 0 and 1.5 < count < total - 1.5:
             share = count / total
             cost = max(1 - below**2 / (squares * count * (1 - share)), 1e-9)
-            if uneven:
+            if uneven and cost < least:  # the factor is above 1
                 cost *= math.exp(-2 * (share * math.log(share) + (1 - share) * math.log(1 - share)))
             if cost < least:
                 least, edge, lower = cost, low + (place + 1) * width, share < 0.5
@@ -163,7 +171,7 @@ def _cut(along: Floats, weights: Floats, uneven: float, side: Floats) -> float:
 
 @kernel
 def two_normals(white: Floats, weights: Floats, group: Floats) -> float:
-    """Fit two normal laws to the weighted, whitened rows by EM, and return the gain in log
+    """Fit two normal laws to the whitened rows of weight 1 by EM, and return the gain in log
     likelihood over one. `group` is each row's chance of the smaller law, improved in place."""
     d, n = white.shape
     rest, own, root, pivots = np.empty(n), np.empty(n), np.empty((d, d)), np.empty(d)
@@ -184,11 +192,15 @@ def two_normals(white: Floats, weights: Floats, group: Floats) -> float:
         inside = math.log(size) - inverse_root(spread, 1.0, root, pivots) / 2
         from_rest = squared_distances(white, center, scatter, 1.0)
         from_group = squared_distances(white, middle, spread, 1.0)
-        gain, change = (size + others) * (d / 2 - math.log(size + others)), 0.0
+        gain, change, product = (size + others) * (d / 2 - math.log(size + others)), 0.0, 1.0
         for i in range(n):
             first, second = outside - from_rest[i] / 2, inside - from_group[i] / 2
             odds = math.exp(-abs(first - second))
-            gain += weights[i] * (max(first, second) + math.log(1 + odds))
+            gain += weights[i] * max(first, second)
+            # Logarithms are slow, so one serves many rows.
+            product *= 1 + weights[i] * odds
+            if i % 512 == 0 or i == n - 1:
+                gain, product = gain + math.log(product), 1.0
             chance = (1.0 if second > first else odds) / (1 + odds)
             change, group[i] = max(change, weights[i] * abs(chance - group[i])), chance
         if 2 * dot(group, weights) > size + others:

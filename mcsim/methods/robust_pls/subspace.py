@@ -151,7 +151,7 @@ def without_noise(rows: Rows, table: Table, weighing: Weighing, count: int) -> R
     PLS would spend on that noise any component that the signal does not need, which gives its
     slopes rare but large errors.
     """
-    weights, x = weighing.weights, rows.columns[: rows.p]
+    weights, x, responses = weighing.weights, rows.columns[: rows.p], rows.columns[rows.p :]
     if len(table.predictors) < count + constants.NOISE_AXES:
         return rows
     variances, scores = principal_components(table.predictors, weights)
@@ -163,4 +163,4 @@ def without_noise(rows: Rows, table: Table, weighing: Weighing, count: int) -> R
         return rows
     center = weighted_mean(x, weights)[:, None]
     loadings = (x - center) @ (scores * weights).T / (weights.sum() * variances[:count])
-    return rows._replace(columns=np.vstack([loadings @ scores + center, rows.columns[rows.p :]]))
+    return rows._replace(columns=np.concatenate([loadings @ scores + center, responses]))

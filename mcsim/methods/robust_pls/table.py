@@ -81,9 +81,10 @@ def table_of(rows: Rows, scale: bool) -> Table:
     if scale or in_mixed_units(x, spreads):
         x /= np.where(spreads > 0, spreads, 1.0)[:, None]
     ties = ties_of(columns)
-    is_continuous = ties.kinds[:p] == Kind.CONTINUOUS
+    is_continuous = ties.kinds[:p] == Kind.CONTINUOUS.value
+    tied = (~is_continuous).nonzero()[0]
     predictors = _condensed(x, usable)
-    continuous = predictors if is_continuous.all() else _condensed(x[is_continuous], usable)
+    continuous = _condensed(x[is_continuous], usable) if len(tied) else predictors
     levels = _inner_levels(x, usable) if p < n else []
 
     groups = rows.groups
@@ -93,12 +94,12 @@ def table_of(rows: Rows, scale: bool) -> Table:
         continuous,
         np.vstack([predictors, *levels]) if levels else predictors,
         responses,
-        columns[:p][~is_continuous] != ties.commonest[:p][~is_continuous, None],
+        columns.take(tied, axis=0) != ties.commonest.take(tied)[:, None],
         usable,
         independence * _evidence(columns, p),
         np.array([_slack(response) for response in responses]),
         np.array([grid_step(response) / 2 for response in responses]),
-        int(np.count_nonzero(is_continuous)),
+        p - len(tied),
         None if groups is None else fold_numbers(columns, groups, costly=True),
         independence,
     )
@@ -133,8 +134,9 @@ def _condensed(x: Floats, usable: Flags) -> Floats:
 def _inner_levels(x: Floats, usable: Flags) -> list[Floats]:
     """Dummies that give each level of a designed factor its own mean, on or off a line."""
     dummies = []
-    first = np.sort(x[:, : 2 * constants.MOST_LEVELS])
-    for j in ((first[:, 1:] != first[:, :-1]).sum(axis=1) <= constants.MOST_LEVELS).nonzero()[0]:
+    for j, first in enumerate(x[:, : 2 * constants.MOST_LEVELS].tolist()):
+        if len(set(first)) > constants.MOST_LEVELS + 1:
+            continue
         levels, counts = np.unique(x[j, usable], return_counts=True)
         gaps = np.diff(levels)
         if (
@@ -163,7 +165,7 @@ def _evidence(columns: Floats, p: int) -> Floats:
 def _slack(response: Floats) -> Floats:
     """A row at a floor or ceiling is no outlier for being predicted somewhat beyond it."""
     slack = np.zeros(len(response))
-    for end, sign in (response.min(), 1), (response.max(), -1):
+    for end, sign in (response[response.argmin()], 1), (response[response.argmax()], -1):
         piled = response == end
         # A pile that stands apart, with no other value within one robust scale, is no floor.
         count = np.count_nonzero(piled)

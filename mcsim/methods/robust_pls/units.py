@@ -12,12 +12,12 @@ from mcsim.methods.robust_pls import constants
 def spreads_of(x: Floats, weights: Floats) -> Floats:
     """The weighted standard deviations; exactly 0 for a constant."""
     factor = weighted_factor(x, weights)[1]
-    return np.sqrt(np.einsum("ij,ij->i", factor, factor) / weights.sum())
+    return np.sqrt(np.vecdot(factor, factor) / weights.sum())
 
 
 def in_mixed_units(x: Floats, spreads: Floats) -> bool:
     """Whether predictors with these spreads must be in different units."""
-    varying = spreads[spreads > 0].tolist() or [1.0]
+    varying = [*filter(None, spreads.tolist())] or [1.0]
     return max(varying) > UNEVEN_SPREADS * min(varying) and not are_spectra(x)
 
 
@@ -31,4 +31,5 @@ def needs_scaling(rows: Rows, weights: Floats, count: int | None) -> bool:
     unscaled, scaled = (
         classical_fit(rows, count, scale).residual_scatter.diagonal() for scale in (False, True)
     )
-    return bool(np.mean(unscaled / scaled) > constants.SCALING_GAIN) and not are_spectra(x)
+    gains = (unscaled / scaled).tolist()
+    return sum(gains) / len(gains) > constants.SCALING_GAIN and not are_spectra(x)
