@@ -93,7 +93,7 @@ def choose_count(rows: Rows, folds: Integers, scale: bool) -> Choice:
         changes = np.flatnonzero((errors[1:] != errors[:-1]).any(axis=(1, 2)))
         return Validation(errors[: changes[-1] + 2 if len(changes) else 1], weights)
 
-    ridge = cache(partial(best_ridge, rows, weights))
+    ridge = cache(partial(best_ridge, weighted))
 
     def ridge_promises_more(squares: Floats) -> bool:
         is_better = ridge().squares < CLEARLY_LESS * squares.min(axis=0)

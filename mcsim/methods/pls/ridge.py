@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mcsim.contracts import Floats
+from mcsim.kernels.moments import scatter_factor, weighted_mean
 from mcsim.methods.pls.rows import Rows
 from mcsim.methods.validation import one_of_each_group, spread_rows
 
@@ -16,14 +17,17 @@ class Ridge(NamedTuple):
     freedom: Floats
 
 
-def best_ridge(rows: Rows, weights: Floats) -> Ridge:
-    """For each response, the best of all penalties on the rows that have much weight."""
-    rows = rows.only(weights > weights.max() / 2)
+def best_ridge(rows: Rows) -> Ridge:
+    """For each response, the best of all penalties on these weighted `rows`."""
+    assert rows.weights is not None
+    rows = rows.only(rows.weights > 0)
     if rows.groups is not None:
         # The rest of its group would say too much about a row that is left out.
         rows = rows.only(one_of_each_group(rows.columns, rows.groups))
-    columns = rows.columns.take(spread_rows(rows.columns, max(1000, 5 * rows.p)), axis=1)
-    columns -= columns.mean(axis=1, keepdims=True)
+    rows = rows.only(spread_rows(rows.columns, max(1000, 5 * rows.p)))
+    assert rows.weights is not None
+    shares = rows.weights / rows.weights.sum()
+    columns = scatter_factor(rows.columns, weighted_mean(rows.columns, shares), shares)
     x, Y = columns[: rows.p], columns[rows.p :]
     # Wide data are in one unit. Others may not be, and a penalty would hide their small columns.
     if len(x) < x.shape[1]:
@@ -33,8 +37,8 @@ def best_ridge(rows: Rows, weights: Floats) -> Ridge:
     else:
         variances, axes = np.linalg.eigh(x.T @ x)
         scores = axes.T * np.sqrt(abs(variances))[:, None]
-    inverses = 1 / (abs(variances) + (variances[-1] + 1e-300) * np.logspace(-11, 0, 23)[:, None])
-    slack = np.maximum(1 - 1 / x.shape[1] - inverses @ scores**2, 1e-12)
+    inverses = 1 / (abs(variances) + variances[-1] * np.logspace(-11, 0, 23)[:, None] + 1e-300)
+    slack = np.maximum(1 - shares - inverses @ scores**2, 1e-12)
     errors = (Y[:, None] - (Y @ scores.T)[:, None] * inverses @ scores) / slack
-    squares = np.mean(errors**2, axis=2)
+    squares = np.sum(errors**2, axis=2)
     return Ridge(squares.min(axis=1), inverses[squares.argmin(axis=1)] @ abs(variances))

@@ -3,11 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import Ridge
 
 from mcsim import Sample, estimators
 from mcsim.generators.bilinear import bilinear
 from mcsim.methods.pls.classical import classical_fit, pls
+from mcsim.methods.pls.ridge import best_ridge
 from mcsim.methods.pls.robust import fit_robustly
+from mcsim.methods.pls.rows import Rows
 from tests.folders import TEST_DATA
 
 pytestmark = pytest.mark.filterwarnings("ignore::mcsim.DataWarning")
@@ -25,6 +28,39 @@ def test_the_search_passes_a_false_minimum(name, n):
     # R's plsr takes 15 components and errs by 0.188 on all 80 rows. With 9 the error is 2.07.
     assert 14 <= model.n_components_ <= 18
     assert np.sqrt(np.mean((model.predict(new) - truth) ** 2)) < 0.3
+
+
+@pytest.mark.parametrize("heavy", [1, 3])
+def test_a_few_heavier_rows_do_not_end_the_search_early(heavy):
+    X = pd.read_csv(TEST_DATA / "field" / "many_components.csv", nrows=60).select_dtypes("number")
+    y, weights = X.pop("analyte"), np.ones(len(X))
+    weights[:heavy] = 2
+    assert 14 <= estimators.PLS("cv").fit(X, y, sample_weight=weights).n_components_ <= 18
+
+
+@pytest.mark.parametrize("p", [3, 30], ids=["tall", "wide"])
+def test_weighted_ridge_errors_are_those_of_leaving_each_row_out(p):
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(20, p)), rng.exponential(size=20)
+    y, shares = X[:, 0] + rng.normal(size=20), weights / weights.sum()
+    X -= shares @ X
+    X /= np.sqrt(shares @ X**2)
+    largest = np.linalg.eigvalsh(X.T * shares @ X)[-1]
+
+    def error(row, penalty):
+        rest = np.arange(20) != row
+        ridge = Ridge(penalty, solver="svd").fit(X[rest], y[rest], sample_weight=shares[rest])
+        return y[row] - ridge.predict(X[[row]])[0]
+
+    penalties = largest * np.logspace(-11, 0, 23)
+    squares = [shares @ [error(row, each) ** 2 for row in range(20)] for each in penalties]
+    found = best_ridge(Rows(np.vstack([X.T, y]), p, weights=weights))
+    assert found.squares == pytest.approx([min(squares)], rel=1e-4)
+
+
+def test_ridge_regression_promises_nothing_from_a_single_group():
+    columns = np.random.default_rng(0).normal(size=(13, 30))
+    assert best_ridge(Rows(columns, 12, np.zeros(30, int), np.ones(30))).freedom == 0
 
 
 def test_the_search_of_a_published_robust_method_passes_it_too():
