@@ -40,7 +40,7 @@ def robust_fit(
     cutoff = CUTOFF * scale * allowance
     fit.outliers, fit.cutoff = np.empty(design.n, np.bool_), cutoff * design.unit
     flagged = _flag(design.table, cutoff, fit.outliers)
-    if 4 * flagged > design.n and not design.tied_responses:
+    if 4 * flagged > design.n:
         _warn_of_tied_rest(design, ~fit.outliers)
     return fit
 
@@ -66,7 +66,7 @@ def exact_fit(
         weights = on_plane(design).astype(np.float64)
         refit(design.table, weights, coef)
     outliers = weights[: design.n] == 0
-    warn_of_ties(design, outliers)
+    _warn_of_exact_majority(design, outliers)
     uncertainty = uncertainty or design.uncertainty(np.zeros((design.p, design.p)))
     fit = design.fit(coef, 0.0, weights, uncertainty)
     rounding = np.abs(design.residuals[~outliers]).max(initial=10 * design.resolution)
@@ -99,7 +99,7 @@ def grid_scale(design: Design, scale: float, prior: Floats | None = None) -> flo
 
 
 def _warn_of_tied_rest(design: Design, kept: Flags) -> None:
-    """Short of a majority, equal responses can still draw the fit, and get the others flagged."""
+    """Equal responses can draw the fit, and get the others flagged."""
     responses = design.table[RESPONSE, : design.n][kept]
     tied = ties_of(responses[None]).filled.item()
     if 2 * tied > len(responses):
@@ -109,11 +109,11 @@ def _warn_of_tied_rest(design: Design, kept: Flags) -> None:
         )
 
 
-def warn_of_ties(design: Design, off_plane: Flags | None = None) -> None:
+def _warn_of_exact_majority(design: Design, off_plane: Flags) -> None:
     """Warn where a majority of tied or exactly fitted rows decides the fit alone."""
     if design.unit and design.tied_responses:
         warn("over half the responses are equal, so a robust fit may miss a trend in the rest")
-    elif off_plane is not None and off_plane.any():
+    elif off_plane.any():
         warn(
             f"{np.count_nonzero(~off_plane)} of the {design.n} rows are fitted exactly, so the "
             "scale is 0 and every other row is flagged"

@@ -75,6 +75,16 @@ def test_a_constant_response_with_outliers_stays_exact(method, leverage):
 
 
 @high_breakdown
+def test_a_flat_fit_to_counts_that_flags_both_ends_of_a_curve_warns(method):
+    x = np.linspace(-1, 1, 100)
+    y = np.round(12 * abs(x)) * (abs(x) > 0.72)
+    y[20:80:5] = 1
+    with pytest.warns(DataWarning, match="60 of the 72 rows that are not flagged have the same"):
+        fitted = fit(method, x[:, None], y)
+    assert_array_equal(fitted.outliers, y > 1)
+
+
+@high_breakdown
 def test_an_exact_trend_through_the_ties_stays_exact(method):
     rng, spoiled = np.random.default_rng(0), np.arange(100) < 10
     doses = rng.random((100, 2)) * (np.arange(100) < 35)[:, None]
