@@ -1,7 +1,7 @@
 """Compile on the other cores the kernels that this process is about to need.
 
 numba compiles one kernel at a time, when it is called. `signatures.txt` lists the kernels that each
-task calls, so helper processes can put them in the cache meanwhile. Nobody waits for a helper, and
+task needs, so helper processes can put them in the cache meanwhile. Nobody waits for a helper, and
 whatever they have not finished is compiled here as usual. So a helper that fails, or a list that
 is out of date, costs only time. `scripts/list_signatures` writes the list.
 """
@@ -59,7 +59,8 @@ class _Starter(event.Listener):
             missing = _missing(self._tasks)
             count = min(cpu_count() - 1, _MOST_HELPERS, len(missing) // _FEWEST_KERNELS)
             for number in range(count):
-                # From the end, since this process is at the beginning.
+                # From the end, since this process is at the beginning. Backwards, callees come
+                # before their callers, so the two meet in a small kernel and repeat little.
                 self.helpers.append(_start(missing[::-1][number::count]))
 
     def on_end(self, ended: Any) -> None:
