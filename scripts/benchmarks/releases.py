@@ -21,7 +21,7 @@ from scripts.benchmarks.timing import figure
 _HERE = Path(mcsim.__file__).parents[1]
 _STUDY = ["run", str(scenario_folder() / "30pct.toml")]
 _REPLICATES = 1000
-_ROUNDS = 2
+_ROUNDS = 3
 
 
 class Seconds(NamedTuple):

@@ -20,7 +20,7 @@ from mcsim.simulation.results.layout import ESTIMAND_VARIABLES, Status
 BLOCK_SECONDS = 1.0
 # Quick built-in fits take a fifth less time when one method fits many samples in a row, since its
 # code stays in the processor's caches. A batch of samples grows while it takes less than this.
-_BATCH_SECONDS = 0.025
+_BATCH_SECONDS = 0.06
 _FAILURES = Exception, SystemExit
 
 
