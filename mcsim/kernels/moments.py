@@ -4,8 +4,19 @@ import numpy as np
 
 from mcsim.contracts import Flags, Floats
 from mcsim.kernels.jit import kernel
-from mcsim.kernels.lanes import Lanes, any_lane, entry, like, log, maximum, set_entry, sqrt, where
-from mcsim.kernels.vectors import combine_rows, row_products
+from mcsim.kernels.lanes import (
+    WIDTH,
+    Lanes,
+    any_lane,
+    entry,
+    like,
+    log,
+    maximum,
+    set_entry,
+    sqrt,
+    where,
+)
+from mcsim.kernels.vectors import add_products, combine_rows
 
 # A variance that is this small a share of its variable's is rounding error.
 NEGLIGIBLE_VARIANCE = 1e-13
@@ -58,19 +69,19 @@ def scatter_factor(columns: Floats, center: Floats, weights: Floats) -> Floats:
 def cross_products(columns: Floats, center: Floats, weights: Floats) -> Floats:
     """The (d, d) sum over the rows z of weight * (z - center)(z - center)ᵀ."""
     d, n = columns.shape
-    total = np.zeros((d, d))
-    piece = np.empty((d, min(n, _PIECE)))
-    weighted, sums = np.empty(piece.shape[1]), np.empty(d)
+    length = -(-min(n, _PIECE) // WIDTH) * WIDTH
+    sums, piece, part = np.zeros((d + 2, d + 2)), np.empty((d, length)), np.empty(length)
     for first in range(0, n, _PIECE):
         count = _centred_piece(columns, center, first, piece)
-        part = weights[first : first + count]
-        for j in range(d):
-            for i in range(count):
-                weighted[i] = piece[j, i] * part[i]
-            row_products(piece, j + 1, weighted, sums)
-            for k in range(j + 1):
-                total[j, k] += sums[k]
-                total[k, j] = total[j, k]
+        for i in range(count):
+            part[i] = weights[np.uint64(first + i)]
+        for i in range(count, length):
+            part[i] = 0.0
+        add_products(piece, d, part, 0, count, sums)
+    total = np.empty((d, d))
+    for j in range(d):
+        for k in range(j + 1):
+            total[j, k] = total[k, j] = sums[j, k]
     return total
 
 

@@ -34,6 +34,37 @@ def row_products(matrix: Floats, depth: int, vector: Floats, out: Floats) -> Non
 
 
 @kernel
+def add_products(
+    matrix: Floats, depth: int, weights: Floats, start: int, stop: int, out: Floats
+) -> None:
+    """Add M W Mᵀ to the lower triangle of `out`, where M is matrix[:depth, start:stop].
+
+    It reads on to the end of the last lanes. Tiles of two by three are the most that AVX2 keeps in
+    registers; `out` needs two spare rows and columns for them. Its other triangle is junk.
+    """
+    for k in range(0, depth, 3):
+        k1, k2 = min(k + 1, depth - 1), min(k + 2, depth - 1)
+        for j in range(k, depth, 2):
+            j1 = min(j + 1, depth - 1)
+            a = b = c = d = e = f = splat(0.0)
+            for i in range(start, stop, WIDTH):
+                upper = load(weights, i) * load(matrix, (j, i))
+                lower = load(weights, i) * load(matrix, (j1, i))
+                column = load(matrix, (k, i))
+                a, d = a + upper * column, d + lower * column
+                column = load(matrix, (k1, i))
+                b, e = b + upper * column, e + lower * column
+                column = load(matrix, (k2, i))
+                c, f = c + upper * column, f + lower * column
+            out[j, k] += lane_sum(a)
+            out[j, k + 1] += lane_sum(b)
+            out[j, k + 2] += lane_sum(c)
+            out[j + 1, k] += lane_sum(d)
+            out[j + 1, k + 1] += lane_sum(e)
+            out[j + 1, k + 2] += lane_sum(f)
+
+
+@kernel
 def add_rows(matrix: Floats, depth: int, factors: Floats, sign: float, out: Floats) -> None:
     """Add sign * (factors[:depth] @ matrix[:depth]) to `out`, as far as both are long."""
     n = min(matrix.shape[1], len(out))

@@ -12,9 +12,9 @@ import numpy as np
 
 from mcsim.contracts import Floats
 from mcsim.kernels.jit import kernel
-from mcsim.kernels.lanes import WIDTH, lane_sum, load, splat, store
+from mcsim.kernels.lanes import WIDTH, load, splat, store
 from mcsim.kernels.moments import NEGLIGIBLE_VARIANCE
-from mcsim.kernels.vectors import add_rows, combine_rows, row_products
+from mcsim.kernels.vectors import add_products, add_rows, combine_rows, row_products
 
 RESIDUALS, RESPONSE = -2, -1
 
@@ -56,33 +56,11 @@ def set_residuals(table: Floats, coef: Floats) -> None:
 
 @kernel
 def normal_equations(table: Floats, weights: Floats) -> Floats:
-    """XᵀWX, bordered below by rᵀWX and rᵀWr. Only the lower triangle is meaningful.
-
-    It is summed in tiles of two by three, the most that AVX2 can keep in its registers.
-    """
+    """XᵀWX, bordered below by rᵀWX and rᵀWr. Only the lower triangle is meaningful."""
     p, length = len(table) - 2, table.shape[1]
     products = np.zeros((p + 3, p + 3))
     for start in range(0, length, _CHUNK):
-        for k in range(0, p + 1, 3):
-            k1, k2 = min(k + 1, p), min(k + 2, p)
-            for j in range(k, p + 1, 2):
-                j1 = min(j + 1, p)
-                a = b = c = d = e = f = splat(0.0)
-                for i in range(start, min(start + _CHUNK, length), WIDTH):
-                    upper = load(weights, i) * load(table, (j, i))
-                    lower = load(weights, i) * load(table, (j1, i))
-                    column = load(table, (k, i))
-                    a, d = a + upper * column, d + lower * column
-                    column = load(table, (k1, i))
-                    b, e = b + upper * column, e + lower * column
-                    column = load(table, (k2, i))
-                    c, f = c + upper * column, f + lower * column
-                products[j, k] += lane_sum(a)
-                products[j, k + 1] += lane_sum(b)
-                products[j, k + 2] += lane_sum(c)
-                products[j + 1, k] += lane_sum(d)
-                products[j + 1, k + 1] += lane_sum(e)
-                products[j + 1, k + 2] += lane_sum(f)
+        add_products(table, p + 1, weights, start, min(start + _CHUNK, length), products)
     return products
 
 
