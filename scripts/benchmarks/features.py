@@ -85,7 +85,8 @@ def measure() -> Iterator[dict[str, str]]:
     for calls, make, sizes in (_TABLE_CALLS, _table, _ROWS), (_SPECTRA_CALLS, _spectra, _SPECTRA):
         tables = [make(size).drop(columns="sample", errors="ignore") for size in sizes]
         for call in calls:
-            yield _row(call, sizes, *(_call_seconds(call, table) for table in tables))
+            _, small, large = (_call_seconds(call, table) for table in (tables[0], *tables))
+            yield _row(call, sizes, small, large)
 
 
 def _row(what: str, sizes: tuple, small: float, large: float) -> dict[str, str]:
@@ -106,9 +107,7 @@ def _commands(commands: list[str], write: Callable[..., None], size: object) -> 
 
 def _call_seconds(call: str, table: pd.DataFrame) -> float:
     names = vars(estimators) | {"X": table.drop(columns="y"), "y": table["y"]}
-    code = compile(call, call, "eval")
-    eval(code, names | {"X": names["X"][:60], "y": names["y"][:60]})  # compiles
-    return cpu_seconds(lambda code: eval(code, names), [code])
+    return cpu_seconds(lambda code: eval(code, names), [compile(call, call, "eval")])
 
 
 def _write_study(folder: Path, _replicates: int) -> None:
