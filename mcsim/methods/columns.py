@@ -90,12 +90,16 @@ def median_and_unit(columns: Floats) -> tuple[Floats, Floats]:
 
     Where ties make that 0, the median of the other deviations serves; a constant has unit 1.
     """
-    median, unit = median_and_mad(columns)
-    if 0.0 in unit.tolist():
-        for j in np.flatnonzero(unit == 0):
-            others = abs(columns[j, columns[j] != median[j]] - median[j])
-            unit[j] = np.median(others) if len(others) else 1.0
-    return median, unit
+    median, mad = median_and_mad(columns)
+    return median, mad if 0.0 not in mad.tolist() else unit_among_ties(columns, median, mad)
+
+
+def unit_among_ties(columns: Floats, median: Floats, mad: Floats) -> Floats:
+    """The unit of `median_and_unit`, written over `mad` where that is 0."""
+    for j in np.flatnonzero(mad == 0):
+        others = abs(columns[j, columns[j] != median[j]] - median[j])
+        mad[j] = np.median(others) if len(others) else 1.0
+    return mad
 
 
 def median_and_mad(columns: Floats) -> tuple[Floats, Floats]:

@@ -70,7 +70,8 @@ def _choose(rows: Rows, path: Path, scale: bool) -> Choice:
         if counts:
             found = left_out(folds, partial(_held_out_errors, rows, path, counts))
             errors = np.concatenate([errors, found])
-        return Validation(errors * scored(), scored())
+        weights = scored()
+        return Validation(errors * weights, weights)
 
     def classical_pls_promises_more(squares: Floats) -> bool:
         """On the scored rows, it tries all numbers in less time than one more takes here."""

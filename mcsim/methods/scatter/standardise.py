@@ -6,7 +6,7 @@ from mcsim.contracts import Flags, Floats
 from mcsim.errors import InputError
 from mcsim.kernels.jit import kernel
 from mcsim.kernels.moments import centred, cross_products, inverse_root, squared_lengths
-from mcsim.methods.columns import median_and_mad, median_and_unit
+from mcsim.methods.columns import median_and_mad, unit_among_ties
 
 
 def robust_frame(columns: Floats) -> tuple[Floats, Floats]:
@@ -18,7 +18,7 @@ def robust_frame(columns: Floats) -> tuple[Floats, Floats]:
         raise InputError(
             "over half of the rows are identical, so a robust fit would rest on that one row"
         )
-    return median_and_unit(columns)
+    return median, unit_among_ties(columns, median, mad)
 
 
 @kernel
