@@ -23,6 +23,10 @@ from mcsim.methods.regression.search import Starts
 from mcsim.methods.regression.shape import check_shape
 from mcsim.methods.traits import Traits
 
+# The terms for the estimated scale divide by the mean loss's slope in the log scale, which is 0.4
+# at the normal. Among ratings nearly all residuals can be 0 or past the cutoff, and leave it flat.
+_FLAT = 0.01
+
 
 @Traits(resists="leverage", standard_errors=True)
 @checked_by(check_shape)
@@ -74,7 +78,7 @@ def _published_covariance(
 
     inverse = design.inverse_of(curvature)
     fixed_scale = plain_sandwich(design.table, inverse, scores)
-    if not loss_slope > 0:
+    if not loss_slope > _FLAT * design.n:
         return fixed_scale * scale**2
     drift = inverse @ (X @ (curvature * final)) / loss_slope
     shared = np.outer(drift, inverse @ (X @ (scores * loss)))

@@ -112,3 +112,15 @@ def test_lts_covers_as_many_rows_as_tie_and_half_of_the_others():
     least = min(np.linalg.lstsq(with_ones(X[r]), y[r])[1].item() for r in map(list, subsets))
     found = FAST_LTS.minimise(design, np.random.default_rng(0), 500, tie=0.0)
     assert found.scale * design.unit == pytest.approx((least / 9) ** 0.5)
+
+
+@pytest.mark.parametrize("jitter", [0, 0.001])
+def test_published_errors_take_the_scale_as_known_where_ratings_leave_it_open(jitter):
+    ratios = []
+    for seed in range(300):
+        rng = np.random.default_rng(seed)
+        X = rng.integers(3, size=(30, 1)) + rng.normal(0, jitter, (30, 1))
+        y = np.round(X[:, 0] + rng.normal(0, 0.7, 30))
+        published, adjusted = (fit("mm", X, y, covariance=c) for c in ("published", "adjusted"))
+        ratios.append(published.standard_errors / adjusted.standard_errors)
+    assert np.max(ratios) < 3
