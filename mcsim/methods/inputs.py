@@ -84,6 +84,11 @@ def prior_weights(sample: Sample) -> Floats | None:
         raise InputError("the weights should be finite, and none negative")
     if not weights.any():
         raise InputError("the weights are all zero")
+    if not 1 / LARGEST_VALUE <= (largest := weights.max()) <= LARGEST_VALUE:
+        raise InputError(
+            f"the largest weight, {largest:.3g}, is too extreme to compute with. Only the weights' "
+            "ratios matter, so divide them by it"
+        )
     return weights
 
 

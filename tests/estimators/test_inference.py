@@ -9,7 +9,7 @@ from scipy import stats
 from sklearn.cross_decomposition import PLSRegression
 
 from mcsim import InputError
-from mcsim.estimators import MM, OLS, PLS, RobustPLS
+from mcsim.estimators import MM, OLS, PLS, WLS, Huber, RobustPLS
 from mcsim.fitting.inference import factor_tests
 
 
@@ -124,3 +124,16 @@ def test_the_summary_counts_no_row_of_weight_zero():
     X, y = rng.normal(size=(40, 2)), rng.normal(size=40)
     weighted = OLS().fit(X, y, sample_weight=np.arange(40) >= 8)
     assert weighted.summary() == OLS().fit(X[8:], y[8:]).summary()
+
+
+@pytest.mark.parametrize("kind", [OLS, PLS, WLS, Huber])
+def test_the_unit_of_the_weights_changes_nothing_or_is_refused(kind):
+    rng = np.random.default_rng(12)
+    X, y, weights = rng.normal(size=(40, 3)), rng.normal(size=40), rng.uniform(0.1, 1, 40)
+    intervals = kind().fit(X, y, sample_weight=weights).conf_int()
+    for unit in 1e-59, 1e59:
+        model = kind().fit(X, y, sample_weight=unit * weights)
+        np.testing.assert_allclose(model.conf_int(), intervals, rtol=1e-6)
+    for unit in 1e-170, 1e200:
+        with pytest.raises(InputError, match="the largest weight"):
+            kind().fit(X, y, sample_weight=unit * weights)
