@@ -66,6 +66,13 @@ def scatter_factor(columns: Floats, center: Floats, weights: Floats) -> Floats:
 
 
 @kernel
+def weighted_factor(columns: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The weighted mean, and the centred rows times the roots of their weights."""
+    center = weighted_mean(columns, weights)
+    return center, scatter_factor(columns, center, weights)
+
+
+@kernel
 def cross_products(columns: Floats, center: Floats, weights: Floats) -> Floats:
     """The (d, d) sum over the rows z of weight * (z - center)(z - center)ᵀ."""
     d, n = columns.shape

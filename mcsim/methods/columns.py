@@ -135,10 +135,28 @@ def grid_step(values: Floats) -> float:
 
     It is 0 unless the values repeat, twice each on average, since any few values have gaps.
     """
+    if _mostly_distinct(values):
+        return 0.0
     ordered = np.sort(values)
     gaps = ordered[1:] - ordered[:-1]
     levels = np.count_nonzero(gaps) + 1
     return float(np.median(gaps[gaps > 0])) if 2 <= levels <= len(values) / 2 else 0.0
+
+
+@kernel
+def _mostly_distinct(values: Floats) -> bool:
+    """Whether the values have too many different hashes for a grid.
+
+    That spares most fits a sort, which would add a third to the time of the quickest.
+    """
+    bits, seen, distinct = values.view(np.uint64), np.zeros(4 * len(values), np.bool_), 0
+    for i in range(len(values)):
+        slot = (bits[i] * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)) % np.uint64(len(seen))
+        distinct += not seen[slot]
+        seen[slot] = True
+        if 2 * distinct > len(values):
+            return True
+    return False
 
 
 def are_spectra(columns: Floats) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from mcsim.contracts import Flags, Floats, Integers, Sample, checked_by
 from mcsim.kernels.jit import kernel
-from mcsim.kernels.moments import scatter_factor, weighted_mean
+from mcsim.kernels.moments import weighted_factor
 from mcsim.kernels.vectors import dot
 from mcsim.methods.inputs import prior_weights
 from mcsim.methods.pls.components import CLEARLY_LESS, Choice, Validation, choose_components
@@ -142,13 +142,6 @@ def _held_out_errors(
                     errors[a, response, place] = row[p + response] * unit[p + response]
             place += 1
     return errors
-
-
-@kernel
-def weighted_factor(columns: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """The weighted mean, and the centred rows times the roots of their weights."""
-    center = weighted_mean(columns, weights)
-    return center, scatter_factor(columns, center, weights)
 
 
 @kernel

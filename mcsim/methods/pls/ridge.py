@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mcsim.contracts import Floats
-from mcsim.kernels.moments import scatter_factor, weighted_mean
+from mcsim.kernels.moments import weighted_factor
 from mcsim.methods.pls.rows import Rows
-from mcsim.methods.validation import one_of_each_group, spread_rows
+from mcsim.methods.validation import one_of_each_group, value_order
 
 
 class Ridge(NamedTuple):
@@ -24,10 +24,10 @@ def best_ridge(rows: Rows) -> Ridge:
     if rows.groups is not None:
         # The rest of its group would say too much about a row that is left out.
         rows = rows.only(one_of_each_group(rows.columns, rows.groups))
-    rows = rows.only(spread_rows(rows.columns, max(1000, 5 * rows.p)))
+    rows = _thinned(rows, max(1000, 5 * rows.p))
     assert rows.weights is not None
     shares = rows.weights / rows.weights.sum()
-    columns = scatter_factor(rows.columns, weighted_mean(rows.columns, shares), shares)
+    columns = weighted_factor(rows.columns, shares)[1]
     x, Y = columns[: rows.p], columns[rows.p :]
     # Wide data are in one unit. Others may not be, and a penalty would hide their small columns.
     if len(x) < x.shape[1]:
@@ -42,3 +42,20 @@ def best_ridge(rows: Rows) -> Ridge:
     errors = (Y[:, None] - (Y @ scores.T)[:, None] * inverses @ scores) / slack
     squares = np.sum(errors**2, axis=2)
     return Ridge(squares.min(axis=1), inverses[squares.argmin(axis=1)] @ abs(variances))
+
+
+def _thinned(rows: Rows, most: int) -> Rows:
+    """At most so many rows, spread over the response, and weighted to stand for all.
+
+    A row's chance is in proportion to its weight, up to 1, so light rows displace no heavy one.
+    """
+    assert rows.weights is not None
+    if len(rows.weights) <= most:
+        return rows
+    # With the k heaviest rows certain, each of the other places stands for this much weight.
+    rests = np.sort(rows.weights).cumsum()[::-1][:most]
+    per_place = (rests / np.arange(most, 0, -1)).min()
+    order = value_order(rows.columns)
+    chances = np.minimum(rows.weights[order] / per_place, 1.0)
+    chosen = order[chances.cumsum().searchsorted(np.arange(most) + 0.5)]
+    return rows._replace(weights=np.maximum(rows.weights, per_place)).only(chosen)

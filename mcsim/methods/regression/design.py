@@ -117,8 +117,7 @@ class Design:
     @cached_property
     def step(self) -> float:
         """The step of the grid that the responses lie on, in their `unit`; 0 if there is none."""
-        responses = self.table[RESPONSE, : self.n]
-        return 0.0 if _mostly_distinct(responses) else grid_step(responses)
+        return grid_step(self.table[RESPONSE, : self.n])
 
     @property
     def freedom(self) -> int:
@@ -234,19 +233,3 @@ def _ordinary_fit(table: Floats) -> tuple[Floats, Floats, float, float]:
         if _REFINE_ABOVE < inflation < _ORTHOGONALISE_ABOVE:
             refit(table, ones, coef)
     return coef, root, inflation, size
-
-
-@kernel
-def _mostly_distinct(values: Floats) -> bool:
-    """Whether the values have too many different hashes for a grid.
-
-    That spares most fits a sort, which would add a third to the time of the quickest.
-    """
-    bits, seen, distinct = values.view(np.uint64), np.zeros(4 * len(values), np.bool_), 0
-    for i in range(len(values)):
-        slot = (bits[i] * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)) % np.uint64(len(seen))
-        distinct += not seen[slot]
-        seen[slot] = True
-        if 2 * distinct > len(values):
-            return True
-    return False

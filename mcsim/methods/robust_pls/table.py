@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mcsim.contracts import Flags, Floats, Integers
-from mcsim.kernels.moments import centred
+from mcsim.kernels.moments import centred, weighted_factor
 from mcsim.methods.columns import Kind, grid_step, ties_of
-from mcsim.methods.pls.classical import weighted_factor
 from mcsim.methods.pls.rows import Rows
 from mcsim.methods.robust_pls import constants
 from mcsim.methods.robust_pls.units import in_mixed_units, spreads_of

@@ -3,8 +3,9 @@
 import numpy as np
 
 from mcsim.contracts import Floats
+from mcsim.kernels.moments import weighted_factor
 from mcsim.methods.columns import UNEVEN_SPREADS, are_spectra
-from mcsim.methods.pls.classical import classical_fit, weighted_factor
+from mcsim.methods.pls.classical import classical_fit
 from mcsim.methods.pls.rows import Rows
 from mcsim.methods.robust_pls import constants
 
