@@ -38,6 +38,29 @@ def test_a_few_heavier_rows_do_not_end_the_search_early(heavy):
     assert 14 <= estimators.PLS("cv").fit(X, y, sample_weight=weights).n_components_ <= 18
 
 
+def test_thousands_of_light_rows_do_not_end_the_search_early():
+    X = pd.read_csv(TEST_DATA / "field" / "many_components.csv").select_dtypes("number")
+    y, X = X.pop("analyte").to_numpy(), X.to_numpy()
+    weights = np.repeat([1, 1e-3], [len(y), 5000])
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        rows = rng.integers(len(y), size=5000)
+        noisy = y[rows] + rng.normal(0, 10, 5000)
+        sample = Sample(np.r_[X, X[rows]], np.r_[y, noisy], weights=weights)
+        assert pls(sample, rng, n_components="cv").n_components >= 12
+
+
+@pytest.mark.parametrize("spread", [0, 1, 4])
+def test_ridge_errors_on_some_rows_estimate_those_on_all(spread):
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(3, 20_000)), rng.lognormal(0, spread, 20_000)
+    noise = rng.choice([-1, 1], 20_000) * np.where(weights > np.quantile(weights, 0.99), 1, 2)
+    y = 100 * X.sum(axis=0) + noise
+    whole = np.average(noise**2, weights=weights)
+    found = best_ridge(Rows(np.vstack([X, y]), 3, weights=weights))
+    assert found.squares == pytest.approx([whole], rel=0.15)
+
+
 @pytest.mark.parametrize("p", [3, 30], ids=["tall", "wide"])
 def test_weighted_ridge_errors_are_those_of_leaving_each_row_out(p):
     rng = np.random.default_rng(0)
@@ -122,6 +145,24 @@ def test_a_count_is_chosen_though_no_row_fits_well_with_every_count():
 
     fit = fit_robustly(Sample(X, y), path, "cv", False)
     assert fit.cv_errors[fit.n_components - 1] == pytest.approx(0.1, rel=0.3)
+
+
+def test_a_fit_that_did_not_converge_does_not_decide_which_rows_are_scored():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60, 3))
+    sample = Sample(X, X.sum(axis=1) + rng.normal(size=60))
+
+    def errors(last_scatter):
+        def path(rows, counts):
+            fits = [classical_fit(rows.only(rows.columns[0] < np.inf), k, False) for k in counts]
+            for fit in fits:
+                if fit.n_components == 3:
+                    fit.converged, fit.residual_scatter = False, np.array([[last_scatter]])
+            return fits
+
+        return fit_robustly(sample, path, "cv", False).cv_errors.tolist()
+
+    assert errors(0.2) == errors(100.0)
 
 
 def test_repeated_scans_do_not_prolong_the_search():
