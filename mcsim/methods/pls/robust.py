@@ -66,9 +66,7 @@ def _choose(rows: Rows, path: Path, scale: bool) -> Choice:
         fits = path(rows, range(len(errors) + 1, limit + 1))
         counts = range(len(errors) + 1, max(1, *(len(fit.rotations) for fit in fits)) + 1)
         for fit in fits[: len(counts)]:
-            # Which rows an unsettled iteration fits is an accident of where it stopped.
-            if fit.converged:
-                misfits[~fits_well(residuals(fit, rows.columns), fit.residual_scatter)] += 1
+            misfits[~fits_well(residuals(fit, rows.columns), fit.residual_scatter)] += 1
         if counts:
             found = left_out(folds, partial(_held_out_errors, rows, path, counts))
             errors = np.concatenate([errors, found])

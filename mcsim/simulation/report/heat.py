@@ -44,7 +44,7 @@ def heat(series: Series, scale: str, x: str | None) -> style.Figure:
     rows = [", ".join(parts) for parts in panels.headings(down)]
     note = series.note + " Numbers are rounded at their Monte Carlo error."
     if series.incomplete.any():
-        note += " Square brackets: some replicates are lacking. A cross: no estimate."
+        note += " Square brackets: some fits are missing or unsound. A cross: no estimate."
     slanted = panels.width_of(columns) > _TILE[0]
     across = min(len(blocks), max(12 // len(columns), 1))
     lines = -(-len(blocks) // across)

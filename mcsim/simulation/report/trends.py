@@ -90,9 +90,7 @@ def nested_loop(series: Series, scale: str) -> style.Figure:
 
 
 def _note(series: Series) -> str:
-    marks = (
-        " Rings: some replicates are lacking, as the legend says. Crosses on the axis: no estimate."
-    )
+    marks = " Rings: where the legend's counts arise. Crosses on the axis: no estimate."
     return series.note + marks * bool(series.incomplete.any())
 
 
