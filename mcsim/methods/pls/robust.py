@@ -16,7 +16,13 @@ from mcsim.methods.pls.outliers import flag_rows
 from mcsim.methods.pls.rows import Rows
 from mcsim.methods.pls.ties import check_ties
 from mcsim.methods.scatter.standardise import robust_frame
-from mcsim.methods.validation import MOST_ROWS_IF_ROBUST, fold_numbers, left_out, spread_rows
+from mcsim.methods.validation import (
+    MOST_ROWS_IF_ROBUST,
+    fold_numbers,
+    left_out,
+    spread_rows,
+    value_order,
+)
 
 # The search covers so many times the components of classical PLS, and more while that predicts
 # better: RSIMPLS takes its components from as many principal axes, and so needs more of them.
@@ -50,12 +56,15 @@ def _scaled(path: Path, rows: Rows, counts: Sequence[int]) -> list[PLSFit]:
 
 def _choose(rows: Rows, path: Path, scale: bool) -> Choice:
     rows = rows.only(spread_rows(rows.columns, MOST_ROWS_IF_ROBUST))
+    # Random starts depend on the rows' order, and an iteration that never settles on its rounding.
+    rows = rows.only(value_order(rows.columns))
     d, n = rows.columns.shape
     folds = fold_numbers(rows.columns, rows.groups, costly=True)
     # A fit in a fold needs two rows more than it has components and responses.
     most = min(rows.p, n // 2, n - int(np.bincount(folds).max()) - 2 - (d - rows.p))
 
     errors, misfits = np.empty((0, d - rows.p, n)), np.zeros(n, dtype=np.int64)
+    converged: list[bool] = []
 
     def scored() -> Floats:
         """R-RMSECV's rows, which every count fits well; at least the half that most counts do."""
@@ -66,6 +75,7 @@ def _choose(rows: Rows, path: Path, scale: bool) -> Choice:
         fits = path(rows, range(len(errors) + 1, limit + 1))
         counts = range(len(errors) + 1, max(1, *(len(fit.rotations) for fit in fits)) + 1)
         for fit in fits[: len(counts)]:
+            converged.append(fit.converged)
             misfits[~fits_well(residuals(fit, rows.columns), fit.residual_scatter)] += 1
         if counts:
             found = left_out(folds, partial(_held_out_errors, rows, path, counts))
@@ -75,6 +85,9 @@ def _choose(rows: Rows, path: Path, scale: bool) -> Choice:
 
     def classical_pls_promises_more(squares: Floats) -> bool:
         """On the scored rows, it tries all numbers in less time than one more takes here."""
+        # An iteration stops converging once its components fit noise, and then no more can help.
+        if np.mean(converged[squares.mean(axis=1).argmin() :]) < 0.5:
+            return False
         count, found = choose_count(rows._replace(weights=scored()), folds, scale)
         assert found is not None
         is_better = found.min() ** 2 < CLEARLY_LESS * squares.mean(axis=1).min()

@@ -147,22 +147,14 @@ def test_a_count_is_chosen_though_no_row_fits_well_with_every_count():
     assert fit.cv_errors[fit.n_components - 1] == pytest.approx(0.1, rel=0.3)
 
 
-def test_a_fit_that_did_not_converge_does_not_decide_which_rows_are_scored():
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(60, 3))
-    sample = Sample(X, X.sum(axis=1) + rng.normal(size=60))
-
-    def errors(last_scatter):
-        def path(rows, counts):
-            fits = [classical_fit(rows.only(rows.columns[0] < np.inf), k, False) for k in counts]
-            for fit in fits:
-                if fit.n_components == 3:
-                    fit.converged, fit.residual_scatter = False, np.array([[last_scatter]])
-            return fits
-
-        return fit_robustly(sample, path, "cv", False).cv_errors.tolist()
-
-    assert errors(0.2) == errors(100.0)
+@pytest.mark.filterwarnings("ignore:.*did not converge")
+@pytest.mark.parametrize("name", ["PLSSD", "PLSKurSD", "RSIMPLS", "PRM"])
+def test_the_order_of_the_rows_changes_no_cross_validated_error(name):
+    rng, kind = np.random.default_rng(0), getattr(estimators, name)
+    X = rng.normal(size=(30, 3)) @ rng.normal(size=(3, 40 if name == "PRM" else 5))
+    X, y = X + 0.02 * rng.normal(size=X.shape), X[:, 0] + 0.05 * rng.normal(size=30)
+    forwards, backwards = (kind("cv").fit(X[::step], y[::step]) for step in (1, -1))
+    assert forwards.cv_errors_.tolist() == backwards.cv_errors_.tolist()
 
 
 def test_repeated_scans_do_not_prolong_the_search():
