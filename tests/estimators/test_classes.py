@@ -183,9 +183,9 @@ def test_cross_validation_goes_past_nine_components_only_where_they_fall_short(k
     y = X.sum(axis=1) + 0.3 * rng.normal(size=300)
     y[:10] += 30 * (kind is not PLS)
     # RSIMPLS looks for the axes of most variance, and these predictors have none. So it goes
-    # through the ranges to 9 and 13 into the last, whose final components may explain nothing.
+    # on to all 16 components, of which the last explains nothing after some random starts.
     tried = len(kind("cv").fit(X, y).cv_errors_)
-    assert tried > 13 if kind is RSIMPLS else tried == 9
+    assert tried in ((15, 16) if kind is RSIMPLS else (9,))
     mixed = X * np.geomspace(1, 60, 16)
     assert np.std(kind("cv").fit(mixed, y).predict(mixed) - X.sum(axis=1)) < 0.15
 
